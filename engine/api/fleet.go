@@ -1,0 +1,131 @@
+package api
+
+import "time"
+
+// An Overview is all that is going on at one moment. It is never changed once made.
+type Overview struct {
+	Version uint64
+	// Runs holds the live runs and the latest ended ones, newest first.
+	Runs     []Run
+	Attempts []Attempt
+	Workers  []Worker
+	Launches []Launch
+	// Notices are the master's warnings, oldest first.
+	Notices []Notice
+	// Edits counts changes to timeouts, settings, panels and profiles.
+	Edits uint64
+}
+
+// A Notice is something that the user should hear once.
+type Notice struct {
+	Time time.Time
+	Text string
+}
+
+// A WorkerState is where a worker stands.
+type WorkerState string
+
+// The states of a worker. An away worker has no connection and is not yet
+// lost. One that is set aside failed tasks that succeeded elsewhere.
+const (
+	WorkerReady    WorkerState = "ready"
+	WorkerAway     WorkerState = "away"
+	WorkerDraining WorkerState = "draining"
+	WorkerSetAside WorkerState = "set aside"
+	WorkerLost     WorkerState = "lost"
+)
+
+// A Worker is a process that runs tasks on one host.
+type Worker struct {
+	ID    string      `json:"id"`
+	Name  string      `json:"name"`
+	Host  string      `json:"host"`
+	State WorkerState `json:"state"`
+	// Note explains the state, or why the worker has no GPUs.
+	Note  string `json:"note,omitempty"`
+	Local bool   `json:"local"`
+	PID   int    `json:"pid"`
+	// Profile and Launch say what started it, if drover did.
+	Profile string `json:"profile,omitempty"`
+	Launch  string `json:"launch,omitempty"`
+	Slots   int    `json:"slots"`
+	Running int    `json:"running"`
+	GPUs    []GPU  `json:"gpus"`
+	// Heartbeat is when the master last heard from it.
+	Heartbeat time.Time `json:"heartbeat"`
+}
+
+// A GPU is one card or MIG instance. Readings are null where unknown.
+type GPU struct {
+	Worker      string `json:"worker"`
+	Index       int    `json:"index"`
+	UUID        string `json:"uuid"`
+	Name        string `json:"name"`
+	MemoryTotal *int64 `json:"memory_total"`
+	MemoryFree  *int64 `json:"memory_free"`
+	Utilization *int   `json:"utilization"`
+	// Temperature is in degrees Celsius, and Power in watts.
+	Temperature *int     `json:"temperature"`
+	Power       *float64 `json:"power"`
+	// MemoryOurs is what drover's tasks use, and MemoryPromised what they declared.
+	MemoryOurs     *int64 `json:"memory_ours"`
+	MemoryPromised int64  `json:"memory_promised"`
+	// Others are the processes on the card that are not drover's tasks.
+	Others []Process `json:"others"`
+	// Off is set when the user has switched the GPU off for drover.
+	Off bool `json:"off"`
+	// Problem says why the GPU is set aside.
+	Problem string `json:"problem,omitempty"`
+}
+
+// A Process uses a GPU.
+type Process struct {
+	PID    int    `json:"pid"`
+	Name   string `json:"name"`
+	User   string `json:"user"`
+	Memory *int64 `json:"memory"`
+}
+
+// A Launch is one try at starting a worker by a profile.
+type Launch struct {
+	ID      string `json:"id"`
+	Profile string `json:"profile"`
+	// Target is the host, the Slurm job or the copy's number.
+	Target string `json:"target"`
+	// State is starting, queued, joined, ended or failed.
+	State  string `json:"state"`
+	Reason string `json:"reason"`
+	// Log is the end of what the launcher printed.
+	Log     string    `json:"log"`
+	Started time.Time `json:"started"`
+}
+
+// A WorkerAction is something to do to a worker.
+type WorkerAction string
+
+// The actions. A drained worker finishes its tasks and takes no more; Enable
+// undoes that and a setting aside. Remove ends its tasks, which run elsewhere.
+const (
+	Drain  WorkerAction = "drain"
+	Enable WorkerAction = "enable"
+	Remove WorkerAction = "remove"
+)
+
+// A WorkerControl applies an action to the worker with that id or name.
+type WorkerControl struct {
+	Worker string
+	Action WorkerAction
+}
+
+// A TokenQuery asks for the join token.
+type TokenQuery struct {
+	// Replace makes a new secret. Workers that have joined stay.
+	Replace bool
+}
+
+// A Step is one stage of testing a profile.
+type Step struct {
+	Name   string `json:"name"`
+	OK     bool   `json:"ok"`
+	Output string `json:"output"`
+}

@@ -1,0 +1,160 @@
+package api
+
+import (
+	"time"
+
+	"drover/engine/runfile"
+)
+
+// A RunID numbers the runs of one home, from 1.
+type RunID int
+
+// Seconds is a length of time.
+type Seconds float64
+
+// SecondsOf converts a duration.
+func SecondsOf(d time.Duration) Seconds { return Seconds(d.Seconds()) }
+
+// Duration converts back.
+func (s Seconds) Duration() time.Duration { return time.Duration(float64(s)*1e9 + 0.5) }
+
+// A State is where a run or a task stands.
+type State string
+
+// The states. Only a run is ever merging.
+const (
+	Waiting   State = "waiting"
+	Running   State = "running"
+	Paused    State = "paused"
+	Merging   State = "merging"
+	Succeeded State = "succeeded"
+	Failed    State = "failed"
+	Cancelled State = "cancelled"
+)
+
+// Ended reports whether the state is final, short of a retry.
+func (s State) Ended() bool { return s == Succeeded || s == Failed || s == Cancelled }
+
+// A Run is one submission and how far it has come.
+type Run struct {
+	ID      RunID  `json:"id"`
+	Name    string `json:"name"`
+	State   State  `json:"state"`
+	Output  string `json:"output"`
+	Panel   string `json:"panel"`
+	Profile string `json:"profile,omitempty"`
+	// Reason says why the run waits, is paused or failed.
+	Reason string `json:"reason"`
+	Counts Counts `json:"counts"`
+	// Progress runs from 0 to 1 and falls only when work is added or retried.
+	Progress *float64 `json:"progress"`
+	TimeLeft *Seconds `json:"time_left"`
+	// Watching is set while new files still become tasks.
+	Watching  bool      `json:"watching,omitempty"`
+	Submitted time.Time `json:"submitted"`
+	Started   time.Time `json:"started,omitzero"`
+	Ended     time.Time `json:"ended,omitzero"`
+	Counters  Counters  `json:"counters"`
+}
+
+// Counts holds the number of a run's tasks in each state.
+type Counts struct {
+	Total     int `json:"total"`
+	Waiting   int `json:"waiting"`
+	Running   int `json:"running"`
+	Paused    int `json:"paused"`
+	Succeeded int `json:"succeeded"`
+	Failed    int `json:"failed"`
+	Cancelled int `json:"cancelled"`
+}
+
+// Counters count traffic and polls while a run was live.
+type Counters struct {
+	// ResultBytesIn counts the result bytes that reached the master.
+	ResultBytesIn  int64 `json:"result_bytes_in"`
+	Polls          int64 `json:"polls"`
+	PollsEmpty     int64 `json:"polls_empty"`
+	PollsThrottled int64 `json:"polls_throttled"`
+}
+
+// A HistoryQuery selects runs.
+type HistoryQuery struct {
+	// Text must occur in a run's id, name, panel, state or output folder.
+	Text string
+	// Limit caps the answer; zero means all.
+	Limit int
+}
+
+// A Report is a run with its timings and outcome in detail.
+type Report struct {
+	Run
+	Strategy runfile.Strategy `json:"strategy"`
+	// Predicted is null when no speed was known at the start.
+	Predicted *Seconds `json:"predicted"`
+	Actual    Seconds  `json:"actual"`
+	// Phases holds queue, launch, run, transfer and merge.
+	Phases        map[string]Stopwatch `json:"phases"`
+	PeakGPUMemory int64                `json:"peak_gpu_memory"`
+	// Failures groups failed tasks by cause, the commonest first.
+	Failures []Failure    `json:"failures,omitempty"`
+	Merge    *MergeReport `json:"merge,omitempty"`
+	// RunFile is the text of run.toml, and Dir the folder where tasks start.
+	RunFile string       `json:"-" cbor:"RunFile"`
+	Dir     string       `json:"-" cbor:"Dir"`
+	Plot    runfile.Plot `json:"-" cbor:"Plot"`
+}
+
+// A Stopwatch sums up how long a phase took each time.
+type Stopwatch struct {
+	Samples int     `json:"samples"`
+	Min     Seconds `json:"min"`
+	Mean    Seconds `json:"mean"`
+	Max     Seconds `json:"max"`
+}
+
+// Add takes one more sample.
+func (s *Stopwatch) Add(d time.Duration) {
+	t := SecondsOf(d)
+	if s.Samples++; s.Samples == 1 {
+		s.Min = t
+	}
+	s.Min, s.Max = min(s.Min, t), max(s.Max, t)
+	s.Mean += (t - s.Mean) / Seconds(s.Samples)
+}
+
+// A Failure is one cause and the tasks that failed of it.
+type Failure struct {
+	Reason string `json:"reason"`
+	Count  int    `json:"count"`
+	// Tasks holds the first few indices.
+	Tasks []int `json:"tasks"`
+}
+
+// A MergeReport says what merging moved and what that cost.
+type MergeReport struct {
+	Files []string `json:"files"`
+	// BytesSent crossed between hosts; BytesSaved did not have to, thanks to
+	// constant planes, compression and half precision.
+	BytesSent  int64 `json:"bytes_sent"`
+	BytesSaved int64 `json:"bytes_saved"`
+	// LargestError is the most that half precision changed a value.
+	LargestError float64 `json:"largest_error"`
+}
+
+// A Plan predicts a run's time under each strategy.
+type Plan struct {
+	Tasks   int `json:"tasks"`
+	Devices int `json:"devices"`
+	// Note says what the prediction rests on, or why there is none.
+	Note        string       `json:"note"`
+	Predictions []Prediction `json:"predictions"`
+}
+
+// A Prediction is one strategy's time.
+type Prediction struct {
+	Strategy runfile.Strategy `json:"strategy"`
+	// Time is null until the panel has run on some device.
+	Time *Seconds `json:"time"`
+	// Relative is the time as a multiple of the best strategy's.
+	Relative float64 `json:"relative"`
+}

@@ -1,0 +1,95 @@
+package api
+
+import (
+	"time"
+
+	"drover/engine/timeouts"
+)
+
+// A Task is one command of a run, with its latest attempt.
+type Task struct {
+	Index    int   `json:"index"`
+	State    State `json:"state"`
+	Attempts int   `json:"attempts"`
+	// ExitCode is null until an attempt has exited, and 128 + N after signal N.
+	ExitCode *int `json:"exit_code"`
+	// Reason says why the task waits or failed.
+	Reason   string   `json:"reason"`
+	Worker   string   `json:"worker"`
+	GPUs     []int    `json:"gpus"`
+	Progress *float64 `json:"progress"`
+	// Label shows the values that set this task apart.
+	Label string `json:"label"`
+	// Device is the GPU's model, or "CPU".
+	Device string `json:"device,omitempty"`
+	// Block holds the first and last item of a divisible job's task.
+	Block    *[2]int64 `json:"block,omitempty"`
+	Phase    string    `json:"phase,omitempty"`
+	Started  time.Time `json:"started,omitzero"`
+	Elapsed  Seconds   `json:"elapsed"`
+	TimeLeft *Seconds  `json:"time_left,omitempty"`
+	// Timeout names the timeout that ended the task, if one did.
+	Timeout       timeouts.Name `json:"timeout,omitempty"`
+	PeakGPUMemory int64         `json:"peak_gpu_memory,omitempty"`
+	Warning       string        `json:"warning,omitempty"`
+	// LastLines is the end of a failed task's output, or the last line of a
+	// running one's.
+	LastLines string `json:"last_lines,omitempty"`
+}
+
+// An Attempt is a task while it runs.
+type Attempt struct {
+	Task
+	Run      RunID
+	WorkerID string
+	// UUIDs names the GPUs that it holds. With none, it runs in CPU slot Slot.
+	UUIDs []string
+	Slot  int
+	// Silent is the time since its last output or progress.
+	Silent Seconds
+	// Deadline is set from 80% of its task or stall limit.
+	Deadline *Deadline
+}
+
+// A Deadline is a timeout that is about to end an attempt.
+type Deadline struct {
+	Timeout     timeouts.Name
+	Limit, Left Seconds
+}
+
+// A TaskOrder is a column to sort tasks by.
+type TaskOrder string
+
+// The orders. Ties go by index.
+const (
+	ByIndex    TaskOrder = ""
+	ByState    TaskOrder = "state"
+	ByWorker   TaskOrder = "worker"
+	ByAttempts TaskOrder = "attempts"
+	ByProgress TaskOrder = "progress"
+	ByElapsed  TaskOrder = "elapsed"
+	ByStarted  TaskOrder = "started"
+)
+
+// MaxPage is the most tasks that one query returns.
+const MaxPage = 10_000
+
+// A TaskQuery selects a page of a run's tasks.
+type TaskQuery struct {
+	Run RunID
+	// State, if set, keeps the tasks in that state.
+	State State
+	// Text, if set, must occur in a task's label, worker or reason.
+	Text       string
+	Order      TaskOrder
+	Descending bool
+	// Limit zero means [MaxPage].
+	Offset, Limit int
+}
+
+// A TaskPage is part of the tasks that a query selects.
+type TaskPage struct {
+	// Total counts all that match.
+	Total int
+	Tasks []Task
+}

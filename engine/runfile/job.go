@@ -1,0 +1,179 @@
+package runfile
+
+import (
+	"time"
+
+	"drover/engine/timeouts"
+)
+
+// A Job is a checked run file with its inputs listed: all that is needed to
+// make any of its tasks, without expanding them. Jobs are stored in the
+// journal by field name, so a field is never renamed or given another meaning.
+type Job struct {
+	Name  string
+	Panel string
+	// Text is the run file as run: overrides applied, loadable from anywhere.
+	Text string
+	// Dir is the absolute folder in which tasks start.
+	Dir string
+
+	Command Command
+	Setup   string
+	Stdin   string
+	Env     map[string]string
+	Outputs []string
+	Retries int
+	// Terminal gives each task a pseudo-terminal.
+	Terminal bool
+
+	// Axes are the keys of [tasks]; the last varies fastest.
+	Axes []Axis
+	// Split, if set, is a range that drover cuts into tasks, in place of Axes.
+	Split *Range
+	// Watch, if set, lets the first axis grow while the run goes on.
+	Watch *Watch
+	// Weight is a template for a task's relative cost; empty means equal.
+	Weight string
+
+	Resources Resources
+	Timeouts  timeouts.Values
+	Progress  Progress
+	Plot      Plot
+
+	Strategy Strategy
+	Priority int
+	// After holds the ids or names of runs that must succeed first.
+	After   []string
+	Profile string
+	Gang    bool
+	// ExcludeGPUs holds indices, UUIDs, or either after "HOST:".
+	ExcludeGPUs []string
+
+	// Stage holds templates for the inputs that a worker needs a copy of when
+	// it does not share the run's folder.
+	Stage   []string
+	Collect *Collect
+	Merges  []Merge
+	// Final, if set, runs once beside the master, after all tasks have
+	// succeeded and their results are merged.
+	Final *Command
+}
+
+// A Command is a template for either a shell line or an argument list.
+type Command struct {
+	Shell string
+	Argv  []string
+}
+
+// An Axis is one key of [tasks].
+type Axis struct {
+	Key string
+	// Values holds a list's items or a glob's paths.
+	Values []string
+	// Range stands in for Values.
+	Range *Range
+	// Columns and Rows hold a table.
+	Columns []string
+	Rows    [][]string
+	// Glob is the absolute pattern that Values came from.
+	Glob string
+	// Pending marks a glob or table that an earlier run will write.
+	Pending bool
+}
+
+// A Range is a span of whole numbers with both ends included.
+type Range struct{ First, Last int64 }
+
+// Watch says when a growing glob is complete.
+type Watch struct {
+	// Settle is how long a file must keep its size to count as written.
+	Settle time.Duration
+	// Idle ends the watch after this long with no new file; zero never does.
+	Idle time.Duration
+}
+
+// Collect gathers the tasks' outputs in one flat folder.
+type Collect struct {
+	// Dir is absolute, or empty for "collected" in the output folder.
+	Dir string
+	// SkipExisting leaves out tasks whose outputs are in Dir already.
+	SkipExisting bool
+}
+
+// AutoGPUs asks for one GPU on a worker that has some, and none elsewhere.
+const AutoGPUs = -1
+
+// Resources is what each task needs.
+type Resources struct {
+	GPUs int
+	// GPUMemory is in bytes per GPU; zero means a GPU alone.
+	GPUMemory int64
+	CPUs      int
+	// AlsoCPUs lets tasks with AutoGPUs use CPU slots beside a worker's GPUs.
+	AlsoCPUs bool
+}
+
+// Progress says how to read a task's progress.
+type Progress struct {
+	// Format is a format's name; empty means auto.
+	Format  string
+	Pattern string
+	// File is a template for a file to read in place of the task's output.
+	File string
+}
+
+// Plot names a number in a task's output that the window draws.
+type Plot struct {
+	// Pattern is a regular expression with a group named "value".
+	Pattern string
+	Label   string
+}
+
+// A Strategy is a way to share tasks among devices.
+type Strategy string
+
+// The strategies.
+const (
+	Dynamic   Strategy = "dynamic"
+	Even      Strategy = "even"
+	Weighted  Strategy = "weighted"
+	Strongest Strategy = "strongest"
+)
+
+// Strategies lists all strategies, the default first.
+func Strategies() []Strategy { return []Strategy{Dynamic, Even, Weighted, Strongest} }
+
+// A Merge combines one file of every task into one.
+type Merge struct {
+	// Op is sum, min, max, mean or concat.
+	Op    string
+	File  string
+	Carry []string
+	// Half sends floats between hosts in half precision.
+	Half bool
+	// Discard deletes the tasks' copies once the merged file stands.
+	Discard bool
+}
+
+// A Place holds what is known of a task only once it has been placed.
+type Place struct {
+	Index, Count int
+	// Out is the task's folder; for the final step, the run's output folder.
+	Out string
+	// GPUs is the number of GPUs that the task was given.
+	GPUs int
+	// Block is the task's part of [Job.Split].
+	Block Range
+}
+
+// A Task is a job's templates filled in.
+type Task struct {
+	// Argv is ready to execute: a shell and its script, or the user's list.
+	Argv []string
+	// Env holds the run file's variables as NAME=VALUE.
+	Env   []string
+	Stdin string
+	// Outputs and ProgressFile are absolute.
+	Outputs      []string
+	ProgressFile string
+}

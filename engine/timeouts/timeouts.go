@@ -1,0 +1,83 @@
+// Package timeouts names drover's clocks and resolves each one's value
+// through the layers that may set it. A value of zero means off.
+package timeouts
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"drover/engine/internal/suggest"
+)
+
+// A Name identifies a timeout.
+type Name string
+
+// The timeouts. [All] describes them.
+const (
+	Launch      Name = "launch"
+	WorkerLost  Name = "worker_lost"
+	JobWait     Name = "job_wait"
+	Task        Name = "task"
+	Stall       Name = "stall"
+	Result      Name = "result"
+	KillGrace   Name = "kill_grace"
+	Reconnect   Name = "reconnect"
+	MemoryRetry Name = "memory_retry"
+)
+
+// Off is the value of a timeout that never runs out.
+const Off time.Duration = 0
+
+// A Definition says what a timeout measures and what happens when it runs out.
+type Definition struct {
+	Name    Name
+	Default time.Duration
+	Clock   string
+	Effect  string
+}
+
+var definitions = []Definition{
+	{Task, Off, "an attempt's running time", "the attempt is ended"},
+	{Stall, Off, "no output and no progress", "the attempt is ended"},
+	{KillGrace, 10 * time.Second, "since SIGTERM", "SIGKILL follows"},
+	{MemoryRetry, 5 * time.Minute, "a task was put off for GPU memory", "it is tried again"},
+	{Launch, 2 * time.Minute, "a worker was started and has not joined", "the launch fails"},
+	{WorkerLost, 30 * time.Second, "no heartbeat from a worker", "its tasks go back in the queue"},
+	{JobWait, 30 * time.Second, "a launched worker has nothing left to do", "it leaves"},
+	{Result, 2 * time.Minute, "a transfer moves no byte", "it resumes, by another route if need be"},
+	{Reconnect, 24 * time.Hour, "a remote worker has no master", "it ends its tasks and leaves"},
+}
+
+// All lists the timeouts in the order in which users see them.
+func All() []Definition { return slices.Clone(definitions) }
+
+// ParseName checks a name that a user typed.
+func ParseName(text string) (Name, error) {
+	names := make([]Name, len(definitions))
+	for i, d := range definitions {
+		names[i] = d.Name
+	}
+	if name := Name(strings.TrimSpace(text)); slices.Contains(names, name) {
+		return name, nil
+	}
+	return "", fmt.Errorf("unknown timeout %q%s", text, suggest.Hint(text, names))
+}
+
+// Variable is the environment variable that sets the timeout.
+func (n Name) Variable() string { return "DROVER_TIMEOUT_" + strings.ToUpper(string(n)) }
+
+// Values holds the timeouts that one layer sets.
+type Values map[Name]time.Duration
+
+// Longest returns the more patient of two values.
+func Longest(a, b time.Duration) time.Duration {
+	if a == Off || b == Off {
+		return Off
+	}
+	return max(a, b)
+}
+
+// Expired reports whether a clock that shows elapsed has passed limit.
+func Expired(elapsed, limit time.Duration) bool { return limit != Off && elapsed >= limit }
