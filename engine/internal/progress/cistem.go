@@ -1,0 +1,13 @@
+package progress
+
+var cistemBar = matcher("% [", `(\d{1,3})% \[[= ]*\]\s+(?:[\d?]+h:|done!)`)
+
+// cistem reads the bar that all of cisTEM's programs draw.
+type cistem struct{}
+
+func (cistem) read(l line) (Status, bool) {
+	if m := cistemBar(l.text); m != nil {
+		return ratio(number(m[1]), 100, "")
+	}
+	return Status{}, false
+}

@@ -1,0 +1,58 @@
+package progress
+
+import (
+	"strings"
+	"time"
+
+	"drover/engine/units"
+)
+
+var (
+	ownProgress = matcher("drover:", `drover:\s*progress\s+([\d.eE+-]+)(?:\s*/\s*([\d.eE+]+)|\s*(%))?(?:\s+(.*))?$`)
+	ownRetry    = matcher("drover:", `drover:\s*retry-after\s+(.*)`)
+)
+
+// droverLine reads "drover: progress 0.42", "21/50" or "42%", each with an
+// optional phase after it.
+type droverLine struct{}
+
+func (droverLine) read(l line) (Status, bool) {
+	m := ownProgress(l.text)
+	switch {
+	case m == nil:
+		return Status{}, false
+	case m[2] != "":
+		return ratio(number(m[1]), number(m[2]), m[4])
+	case m[3] != "":
+		return ratio(number(m[1]), 100, m[4])
+	}
+	return ratio(number(m[1]), 1, m[4])
+}
+
+// maxRetryAfter is the longest delay that a task can ask for.
+const maxRetryAfter = 24 * time.Hour
+
+// retryRequest reads "drover: retry-after 30s REASON".
+type retryRequest struct {
+	after  time.Duration
+	reason string
+}
+
+func (r *retryRequest) read(l line) {
+	m := ownRetry(l.text)
+	if m == nil || l.pending {
+		return
+	}
+	words := strings.Fields(m[1])
+	r.after = 0
+	// A duration is one word or, as in "10 min", two.
+	for n := min(2, len(words)); n > 0; n-- {
+		if d, err := units.ParseDuration(strings.Join(words[:n], " ")); err == nil {
+			// Zero stands for no request, so "0s" becomes the shortest wait.
+			r.after, words = min(max(d, time.Millisecond), maxRetryAfter), words[n:]
+			break
+		}
+	}
+	reason := strings.Join(words, " ")
+	r.reason = printable([]byte(reason[:min(len(reason), keptWidth)]))
+}

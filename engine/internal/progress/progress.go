@@ -1,0 +1,152 @@
+// Package progress reads a task's output as programs write it today, and says
+// how far the task has come, what it last printed, and whether it ran out of
+// GPU memory or asked to be run again later.
+//
+// Memory and work are bounded whatever a task prints: bytes are only queued
+// as they arrive and parsed when someone asks, and of a flood only the newest
+// are kept. Progress that cannot be read is reported as unknown.
+package progress
+
+import (
+	"time"
+)
+
+// A Stream is one of a task's two outputs.
+type Stream int
+
+// The streams.
+const (
+	Stdout Stream = iota
+	Stderr
+)
+
+// A Status is how far a task has come.
+type Status struct {
+	// Fraction runs from 0 to 1, and means nothing unless Known is set.
+	Fraction float64
+	Known    bool
+	// OfPhase is set when Fraction covers only the present phase, because the
+	// program does not say how many there are.
+	OfPhase bool
+	Phase   string
+}
+
+// An Outcome is what a task's output says about its end.
+type Outcome struct {
+	// LastLines holds the end of standard output, then that of standard error.
+	LastLines string
+	// OutOfMemory is set if a line spoke of running out of GPU memory, and
+	// MemoryWanted is the size of the refused allocation where it was given.
+	OutOfMemory  bool
+	MemoryWanted int64
+	// RetryAfter and RetryReason come from a "drover: retry-after" line.
+	RetryAfter  time.Duration
+	RetryReason string
+}
+
+const (
+	// Budget is the most bytes of a stream that wait to be parsed.
+	Budget = 128 << 10
+	// opening is how much output is parsed however fast it comes, since
+	// programs state their totals at the start.
+	opening = 4 * Budget
+)
+
+// A Parser follows one attempt's output. It is not safe for concurrent use.
+type Parser struct {
+	streams [2]stream
+	latest  Stream
+	parsed  int
+
+	readers []rankedReader
+	rank    rank
+	status  Status
+
+	memory memoryWatch
+	retry  retryRequest
+}
+
+// New returns a parser for the named format, or for a pattern with the groups
+// done and total, percent, or fraction. With neither it detects the format.
+func New(format, pattern string) (*Parser, error) {
+	readers, err := newReaders(format, pattern)
+	if err != nil {
+		return nil, err
+	}
+	return &Parser{readers: readers}, nil
+}
+
+// Feed takes the next bytes of a stream.
+func (p *Parser) Feed(from Stream, data []byte) {
+	s := &p.streams[from]
+	p.latest = from
+	for p.parsed < opening && len(s.queue)+len(data) > Budget {
+		room := Budget - len(s.queue)
+		s.enqueue(data[:room])
+		data = data[room:]
+		p.parse(s)
+	}
+	s.enqueue(data)
+}
+
+// Skip says that the stream's next bytes do not follow on from its last.
+func (p *Parser) Skip(from Stream) {
+	p.streams[from].queue = p.streams[from].queue[:0]
+	p.streams[from].torn = true
+}
+
+// Status parses what has arrived and returns the progress so far.
+func (p *Parser) Status() Status {
+	p.catchUp()
+	return p.status
+}
+
+// LastLine returns the newest line with text on it, finished or not.
+func (p *Parser) LastLine() string {
+	p.catchUp()
+	for _, from := range []Stream{p.latest, 1 - p.latest} {
+		if lines := p.streams[from].lastLines(1); len(lines) > 0 {
+			return lines[0]
+		}
+	}
+	return ""
+}
+
+// Finish takes both streams as ended and returns what they said.
+func (p *Parser) Finish() Outcome {
+	p.catchUp()
+	for i := range p.streams {
+		p.streams[i].scan([]byte{'\n'}, p.take)
+	}
+	return Outcome{
+		LastLines:   joinLastLines(&p.streams[Stdout], &p.streams[Stderr]),
+		OutOfMemory: p.memory.exhausted, MemoryWanted: p.memory.wanted,
+		RetryAfter: p.retry.after, RetryReason: p.retry.reason,
+	}
+}
+
+func (p *Parser) catchUp() {
+	p.parse(&p.streams[1-p.latest])
+	p.parse(&p.streams[p.latest])
+}
+
+func (p *Parser) parse(s *stream) {
+	p.parsed += min(len(s.queue), opening-min(p.parsed, opening))
+	s.drain(p.take)
+}
+
+// take shows a line to every reader that could still be believed. They all
+// see it, since a line that is no progress may be a header for a later one.
+func (p *Parser) take(l line) {
+	p.memory.read(l.text)
+	p.retry.read(l)
+	decided := false
+	for _, r := range p.readers {
+		if r.rank < p.rank {
+			break
+		}
+		if status, ok := r.read(l); ok && !decided {
+			p.status, p.rank, decided = status, r.rank, true
+		}
+	}
+}

@@ -1,0 +1,187 @@
+package progress
+
+import (
+	"bytes"
+	"strings"
+	"unicode"
+)
+
+const (
+	// maxLine is the length at which a line that does not end is cut.
+	maxLine = 4096
+	// keptLines and keptWidth bound what is remembered for showing.
+	keptLines = 12
+	keptWidth = 500
+)
+
+// A line is the text between two movements of the cursor, without colours.
+type line struct {
+	text string
+	// pending marks the newest text, which has no end yet and will be seen again.
+	pending bool
+	// below marks text that was drawn on a new row.
+	below bool
+	// inner marks text after which the cursor went up: a bar under another.
+	inner bool
+}
+
+// An escape says how far into a terminal's control sequence a stream is.
+type escape uint8
+
+const (
+	noEscape escape = iota
+	afterEscape
+	inCharset
+	inControl
+	inTitle
+)
+
+// A stream cuts one output into lines.
+type stream struct {
+	queue []byte
+	// torn is set when bytes before the queue were dropped.
+	torn bool
+
+	escape escape
+	text   []byte
+	// sameRow is set once this row has had text, and redrawn once the cursor
+	// has gone back on it.
+	sameRow, redrawn bool
+
+	// row is the last text drawn on the cursor's row, and rows a ring of those above.
+	row   []byte
+	rows  [keptLines][]byte
+	count int
+}
+
+// enqueue keeps at least the newer half of the budget. Dropping half at a time
+// keeps the copying in proportion to the bytes that arrive.
+func (s *stream) enqueue(data []byte) {
+	if len(s.queue)+len(data) > Budget {
+		data = data[max(0, len(data)-Budget):]
+		keep := min(len(s.queue), max(0, Budget/2-len(data)))
+		s.queue = s.queue[:copy(s.queue, s.queue[len(s.queue)-keep:])]
+		s.torn = true
+	}
+	s.queue = append(s.queue, data...)
+}
+
+// drain parses the queue, down to the unfinished line at its end.
+func (s *stream) drain(take func(line)) {
+	data := s.queue
+	if len(data) == 0 {
+		return
+	}
+	if s.torn {
+		s.torn, s.text, s.escape = false, s.text[:0], noEscape
+		data = data[max(0, bytes.IndexAny(data, "\r\n")):]
+	}
+	s.scan(data, take)
+	s.queue = s.queue[:0]
+
+	// A number at the very end may lack digits, unless the program redraws
+	// its line and so never ends it.
+	if n := len(s.text); n > 0 && (s.redrawn || !isDigit(s.text[n-1]) && s.text[n-1] != '.') {
+		take(line{text: string(s.text), pending: true, below: !s.sameRow})
+	}
+}
+
+func (s *stream) scan(data []byte, take func(line)) {
+	for _, c := range data {
+		switch {
+		case s.escape != noEscape && c != '\n':
+			s.continueEscape(c, take)
+		case c >= ' ' || c == '\t':
+			if s.text = append(s.text, c); len(s.text) >= maxLine {
+				s.endLine(false, take)
+			}
+		case c == '\n':
+			s.endLine(false, take)
+			s.endRow()
+		case c == '\r' || c == '\b':
+			s.endLine(false, take)
+			s.redrawn = true
+		case c == 0x1b:
+			s.escape = afterEscape
+		}
+	}
+}
+
+func (s *stream) continueEscape(c byte, take func(line)) {
+	state := s.escape
+	s.escape = noEscape
+	switch {
+	case c == 0x1b:
+		s.escape = afterEscape
+	case state == afterEscape && c == '[', state == inControl && c >= ' ' && c < '@':
+		s.escape = inControl
+	case state == afterEscape && c == ']', state == inTitle && c != '\a':
+		s.escape = inTitle
+	case state == afterEscape && (c == '(' || c == ')'):
+		s.escape = inCharset
+	case state == inControl && c == 'A':
+		s.endLine(true, take)
+		s.sameRow = true
+	case state == inControl && (c == 'G' || c == 'H' || c == 'F'):
+		s.endLine(false, take)
+		s.redrawn = true
+	}
+}
+
+func (s *stream) endLine(inner bool, take func(line)) {
+	if len(s.text) == 0 {
+		return
+	}
+	// Nothing that is looked for is shorter than "5%".
+	if len(s.text) > 1 {
+		take(line{text: string(s.text), below: !s.sameRow, inner: inner})
+	}
+	if text := bytes.TrimRight(s.text, " \t"); len(text) > 0 && !inner {
+		s.row = append(s.row[:0], text[:min(len(text), keptWidth)]...)
+	}
+	s.text, s.sameRow = s.text[:0], true
+}
+
+func (s *stream) endRow() {
+	if len(s.row) > 0 {
+		oldest := &s.rows[s.count%keptLines]
+		*oldest, s.row = s.row, (*oldest)[:0]
+		s.count++
+	}
+	s.escape, s.sameRow, s.redrawn = noEscape, false, false
+}
+
+// lastLines returns up to n lines as a terminal would show them, oldest first.
+func (s *stream) lastLines(n int) []string {
+	var lines []string
+	for i := max(0, s.count-min(n, keptLines)); i < s.count; i++ {
+		lines = append(lines, printable(s.rows[i%keptLines]))
+	}
+	if text := bytes.TrimRight(s.text, " \t"); len(text) > 0 {
+		lines = append(lines, printable(text[:min(len(text), keptWidth)]))
+	} else if len(s.row) > 0 {
+		lines = append(lines, printable(s.row))
+	}
+	return lines[max(0, len(lines)-n):]
+}
+
+// joinLastLines favours standard error, where the cause usually is, but leaves
+// room for programs that report errors on standard output.
+func joinLastLines(stdout, stderr *stream) string {
+	out := stdout.lastLines(keptLines)
+	errs := stderr.lastLines(keptLines - min(len(out), keptLines/3))
+	out = out[max(0, len(out)+len(errs)-keptLines):]
+	return strings.Join(append(out, errs...), "\n")
+}
+
+// printable returns valid UTF-8 that cannot steer a terminal.
+func printable(text []byte) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\t' {
+			return -1
+		}
+		return r
+	}, string(text))
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
