@@ -1,0 +1,118 @@
+package array
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+)
+
+// A Writer writes one array from first element to last. It does not buffer.
+type Writer struct {
+	header Header
+	// given is the caller's type, which MRC widens if it is Uint8.
+	given   Type
+	target  io.WriterAt
+	offset  int64
+	left    int64
+	summary summary
+	floats  []float32
+	scratch []byte
+}
+
+// NewWriter starts an array at the beginning of target. MRC has no unsigned
+// bytes, so it stores [Uint8] as [Uint16].
+func NewWriter(target io.WriterAt, h Header) (*Writer, error) {
+	if err := h.Check(); err != nil {
+		return nil, err
+	}
+	w := &Writer{header: h, given: h.Type, target: target, offset: mrcHeaderSize, left: h.Len()}
+	if h.Format == NPY {
+		w.offset = int64(len(formatNPY(h)))
+		return w, nil
+	}
+	if h.Type == Uint8 {
+		w.header.Type = Uint16
+	}
+	w.floats = make([]float32, min(h.Len(), batch))
+	return w, nil
+}
+
+// WriteRaw appends elements of the header's type, in this machine's byte order.
+func (w *Writer) WriteRaw(raw []byte) error {
+	if w.given != w.header.Type {
+		return Write(w, raw)
+	}
+	return w.write(raw)
+}
+
+func (w *Writer) write(raw []byte) error {
+	size := w.header.Type.Size()
+	if int64(len(raw)/size) > w.left || len(raw)%size != 0 {
+		return fmt.Errorf("%d more bytes do not fit %s", len(raw), w.header)
+	}
+	for rest := raw; w.header.Format == MRC && len(rest) > 0; {
+		n := min(len(rest)/size, len(w.floats))
+		Decode(w.floats[:n], rest, w.header.Type)
+		w.summary.add(w.floats[:n])
+		rest = rest[n*size:]
+	}
+	_, err := w.target.WriteAt(raw, w.offset)
+	w.offset += int64(len(raw))
+	w.left -= int64(len(raw) / size)
+	return err
+}
+
+// Write appends values, converted to the header's type.
+func Write[T Number](w *Writer, values []T) error {
+	t := w.header.Type
+	if TypeOf[T]() == t {
+		return w.write(Bytes(values))
+	}
+	for len(values) > 0 {
+		n := min(len(values), batch)
+		if len(w.scratch) < n*t.Size() {
+			w.scratch = make([]byte, n*t.Size())
+		}
+		Encode(w.scratch, t, values[:n])
+		if err := w.write(w.scratch[:n*t.Size()]); err != nil {
+			return err
+		}
+		values = values[n:]
+	}
+	return nil
+}
+
+// Close writes the header, which makes the file readable. It leaves the target open.
+func (w *Writer) Close() (err error) {
+	if w.left != 0 {
+		return fmt.Errorf("%d elements of %s were not written", w.left, w.header)
+	}
+	var header []byte
+	if w.header.Format == NPY {
+		header = formatNPY(w.header)
+	} else if header, err = formatMRC(w.header, w.summary); err != nil {
+		return err
+	}
+	_, err = w.target.WriteAt(header, 0)
+	return err
+}
+
+// Save writes a whole array to the file at path.
+func Save[T Number](path string, h Header, values []T) error {
+	if err := h.Check(); err != nil {
+		return &os.PathError{Op: "write", Path: path, Err: err}
+	}
+	f, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	w, err := NewWriter(f, h)
+	if err == nil {
+		err = Write(w, values)
+	}
+	if err == nil {
+		err = w.Close()
+	}
+	return errors.Join(err, f.Close())
+}
