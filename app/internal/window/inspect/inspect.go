@@ -1,0 +1,99 @@
+// Package inspect lets a script read what the window shows, as a screen reader
+// would, and how long its updates take. It only reads: the script clicks and
+// types through the display, like a user.
+package inspect
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"image"
+	"net"
+	"os"
+	"time"
+)
+
+// Variable names the socket to answer on. Unset, the window opens none.
+const Variable = "DROVER_WINDOW_SOCKET"
+
+// patience bounds one exchange.
+const patience = 30 * time.Second
+
+// A Role says what an item is.
+type Role string
+
+// The roles. A bar's value is its percentage, or empty while that is unknown.
+const (
+	Text    Role = "text"
+	Button  Role = "button"
+	Field   Role = "field"
+	Bar     Role = "bar"
+	Picture Role = "picture"
+)
+
+// An Item is one thing that can be seen.
+type Item struct {
+	Role  Role
+	Name  string
+	Value string `json:",omitempty"`
+	// Bounds is in pixels from the window's corner.
+	Bounds   image.Rectangle
+	Disabled bool `json:",omitempty"`
+	// Selected marks the current tab or row, a switch that is on, or the field in focus.
+	Selected bool `json:",omitempty"`
+	// Elided is set when the name did not fit.
+	Elided bool `json:",omitempty"`
+}
+
+// A Screen is the window at one moment. Under a dialog or menu, it holds that alone.
+type Screen struct {
+	Title string
+	Items []Item
+	// Frames counts the repaints so far.
+	Frames int
+	// Updates and Draws hold the time that each update and each repaint took on
+	// the window's thread, since the last reading.
+	Updates, Draws []time.Duration
+}
+
+// Listen opens the socket, for its owner alone.
+func Listen(path string) (net.Listener, error) {
+	l, err := net.Listen("unix", path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; name a file that does not exist yet, or unset it", Variable, err)
+	}
+	if err := os.Chmod(path, 0o600); err != nil {
+		l.Close()
+		return nil, fmt.Errorf("%s: %w", Variable, err)
+	}
+	return l, nil
+}
+
+// Serve answers each connection with one screen in JSON, until ctx ends.
+func Serve(ctx context.Context, l net.Listener, read func() (Screen, bool)) {
+	defer context.AfterFunc(ctx, func() { l.Close() })()
+	for {
+		conn, err := l.Accept()
+		if err != nil {
+			return
+		}
+		if screen, ok := read(); ok && conn.SetDeadline(time.Now().Add(patience)) == nil {
+			_ = json.NewEncoder(conn).Encode(screen) // the reader notices a failure
+		}
+		conn.Close()
+	}
+}
+
+// Read asks the window that listens on path.
+func Read(path string) (screen Screen, err error) {
+	conn, err := net.Dial("unix", path)
+	if err != nil {
+		return screen, err
+	}
+	defer conn.Close()
+	if err := conn.SetDeadline(time.Now().Add(patience)); err != nil {
+		return screen, err
+	}
+	err = json.NewDecoder(conn).Decode(&screen)
+	return screen, err
+}

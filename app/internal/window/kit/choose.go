@@ -1,0 +1,110 @@
+package kit
+
+import (
+	"fyne.io/fyne/v2/theme"
+
+	"drover/app/internal/window/inspect"
+)
+
+// A Choice is one item of a menu, a row of tabs or a set of segments. In a menu,
+// the zero Choice is a dividing line, and one with no Do is disabled.
+type Choice struct {
+	Label    string
+	Selected bool
+	Do       func()
+}
+
+// Among returns a choice for each option, which stores it in current.
+func Among[T ~string](current *T, options ...T) []Choice {
+	choices := make([]Choice, len(options))
+	for i, option := range options {
+		choices[i] = Choice{string(option), option == *current, func() { *current = option }}
+	}
+	return choices
+}
+
+// Select shows a value, and offers the choices in a menu.
+func (f *Frame) Select(r Rect, name, value string, choices func() []Choice) {
+	do := func() { f.Stage.Menu(r, choices()) }
+	f.focusable(r, name, do)
+	f.item(r, inspect.Item{Role: inspect.Button, Name: name, Value: value})
+	back := f.Colors.Card
+	if f.Spot(Spot{Rect: r, Tap: do}) {
+		back = Mix(back, f.Colors.Text, 0.06)
+	}
+	f.Fill(r, Radius, back)
+	f.Outline(r, Radius, 1, Mix(f.Colors.Border, f.Colors.Muted, 0.25))
+	text := r.Inset(8, 0)
+	f.Icon(text.CutRight(14), 18, theme.MenuDropDownIcon(), f.Colors.Muted)
+	f.Text(text, value, f.Body())
+}
+
+// Tabs cuts a row of tabs off the left of row.
+func (f *Frame) Tabs(row *Rect, tabs []Choice) {
+	f.Rule(*row)
+	for _, tab := range tabs {
+		style := f.Body().In(f.Colors.Muted).Centered()
+		r := row.CutLeft(float32(int(f.Width(tab.Label, style.Bold().Font))) + 22)
+		if f.Pressable(r, tab.Label, tab.Selected, tab.Do) {
+			style.Color = f.Colors.Text
+		}
+		if tab.Selected {
+			style = style.Bold().In(f.Colors.Text)
+			f.Fill(Rect{X: r.X + 6, Y: r.Bottom() - 3, W: r.W - 12, H: 3}, 1, f.Colors.Accent)
+		}
+		f.Text(r, tab.Label, style)
+	}
+}
+
+// Segments cuts a few exclusive choices, side by side, off the left of row.
+func (f *Frame) Segments(row *Rect, choices []Choice) {
+	style := f.Small().Centered()
+	width := func(c Choice) float32 { return float32(int(f.Width(c.Label, style.Bold().Font))) + 18 }
+	total := float32(4)
+	for _, c := range choices {
+		total += width(c)
+	}
+	box := row.CutLeft(total).Band(min(row.H, Control-2))
+	row.CutLeft(Gap)
+	f.Fill(box, Radius, f.Colors.Track)
+	box = box.Inset(2, 2)
+	for _, c := range choices {
+		r, s := box.CutLeft(width(c)), style
+		if f.Pressable(r, c.Label, c.Selected, c.Do) {
+			s.Color = f.Colors.Text
+		}
+		if c.Selected {
+			f.Fill(r, Radius-1, f.Colors.Card)
+			s = s.Bold().In(f.Colors.Text)
+		}
+		f.Text(r, c.Label, s)
+	}
+}
+
+// SwitchWidth is the room that a switch takes.
+const SwitchWidth = 30
+
+// Switch draws an on/off switch at the left of r.
+func (f *Frame) Switch(r Rect, name string, on bool, flip func()) {
+	box := r.CutLeft(SwitchWidth).Band(17)
+	f.Pressable(box.Inset(-2, -2), name, on, flip)
+	back, knob := Mix(f.Colors.Track, f.Colors.Muted, 0.45), box.Inset(2, 2)
+	if on {
+		back, knob.X = f.Colors.Accent, knob.Right()-knob.H
+	}
+	knob.W = knob.H
+	f.Fill(box, box.H/2, back)
+	f.Fill(knob, knob.H/2, f.Colors.Card)
+}
+
+// Slider picks a whole number from 0 to last.
+func (f *Frame) Slider(r Rect, name string, value, last int, set func(int)) {
+	track := r.Inset(7, 0).Band(4)
+	move := func(x, _ float32) { set(min(max(0, int((x-track.X)/track.W*float32(last)+0.5)), last)) }
+	f.Spot(Spot{Rect: r, Press: func(x, y float32) func(x, y float32) { move(x, y); return move }})
+	f.item(r, inspect.Item{Role: inspect.Button, Name: name})
+	at := track.W * float32(value) / float32(max(1, last))
+	f.Fill(track, 2, f.Colors.Track)
+	f.Fill(track.CutLeft(at), 2, f.Colors.Accent)
+	f.Fill(Rect{X: track.X, Y: track.Y, H: 4}.Center(14, 14), 7, f.Colors.Accent)
+}

@@ -1,0 +1,87 @@
+package kit
+
+import (
+	"fyne.io/fyne/v2"
+
+	"drover/app/internal/window/inspect"
+	"drover/app/internal/window/paint"
+)
+
+// A Frame is one drawing of a view.
+type Frame struct {
+	paint.List
+	Stage  *Stage
+	Colors *Colors
+
+	sheet    *sheet
+	hovered  Rect
+	spots    []Spot
+	keys     []binding
+	items    []inspect.Item
+	children []fyne.CanvasObject
+	names    map[string]int
+	focus    fyne.Focusable
+	// reveal is the control that has the focus.
+	reveal Rect
+}
+
+func (f *Frame) reset(s *sheet, size fyne.Size) {
+	hovered := s.under()
+	f.Reset(s.stage.typ, size.Width, size.Height)
+	clear(f.spots)
+	*f = Frame{
+		List: f.List, Stage: s.stage, Colors: new(s.stage.look.colors()), sheet: s, hovered: hovered,
+		spots: f.spots[:0], items: f.items[:0], names: map[string]int{},
+	}
+}
+
+// Spot makes an area answer the pointer, and reports whether a click would hit it now.
+func (f *Frame) Spot(s Spot) (hovered bool) {
+	if s.Rect = f.Clip().Intersect(s.Rect); s.Rect.Empty() {
+		return false
+	}
+	f.spots = append(f.spots, s)
+	return s.Rect == f.hovered && s.Rect.Contains(f.sheet.pointer.X, f.sheet.pointer.Y)
+}
+
+// Tip shows a text when the pointer rests on the area.
+func (f *Frame) Tip(r Rect, text string) {
+	if text != "" {
+		f.Spot(Spot{Rect: r, Tip: func() string { return text }})
+	}
+}
+
+// Pressable makes a part that the view paints itself act as a button, and
+// reports whether the pointer is over it.
+func (f *Frame) Pressable(r Rect, name string, selected bool, do func()) (hovered bool) {
+	f.focusable(r, name, do)
+	f.item(r, inspect.Item{Role: inspect.Button, Name: name, Selected: selected})
+	return f.Spot(Spot{Rect: r, Tap: do})
+}
+
+// Describe names a picture for those who cannot see it.
+func (f *Frame) Describe(r Rect, name, value string) {
+	f.item(r, inspect.Item{Role: inspect.Picture, Name: name, Value: value})
+}
+
+func (f *Frame) item(r Rect, item inspect.Item) {
+	if r = f.Clip().Intersect(r); !r.Empty() {
+		item.Bounds = f.Pixels(r)
+		f.items = append(f.items, item)
+	}
+}
+
+// Card paints the background of a group.
+func (f *Frame) Card(r Rect) {
+	f.Fill(r, Radius+2, f.Colors.Card)
+	f.Outline(r, Radius+2, 1, f.Colors.Border)
+}
+
+// Group cuts a card as high as its content off the top of col.
+func (f *Frame) Group(col *Rect, content func(col *Rect)) {
+	inner := col.Inset(14, 12)
+	f.Backed(func() { content(&inner) }, func() { f.Card(col.CutTop(inner.Y + 12 - col.Y)) })
+}
+
+// Rule paints a thin line along the bottom of r.
+func (f *Frame) Rule(r Rect) { f.Fill(r.CutBottom(1), 0, f.Colors.Border) }

@@ -1,0 +1,116 @@
+package kit
+
+import (
+	"slices"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/driver/desktop"
+	"fyne.io/fyne/v2/widget"
+)
+
+// A Key is a key of the keyboard, alone or with Ctrl.
+type Key struct {
+	Name fyne.KeyName
+	Ctrl bool
+}
+
+// Ctrl returns the key with Ctrl held.
+func Ctrl(name fyne.KeyName) Key { return Key{name, true} }
+
+type binding struct {
+	key Key
+	do  func()
+}
+
+// OnKey binds a key while the view is on top. The last binding of a key wins.
+func (f *Frame) OnKey(key Key, do func()) {
+	f.keys = append(f.keys, binding{key, do})
+	shortcut := desktop.CustomShortcut{KeyName: key.Name, Modifier: fyne.KeyModifierControl}
+	if s := f.Stage; key.Ctrl && !s.shortcuts[shortcut] {
+		s.shortcuts[shortcut] = true
+		s.window.Canvas().AddShortcut(new(shortcut), func(fyne.Shortcut) { s.press(key) })
+	}
+}
+
+func (s *Stage) press(key Key) bool {
+	for _, b := range slices.Backward(s.top().frame.keys) {
+		if b.key == key {
+			s.act(b.do)
+			return true
+		}
+	}
+	return false
+}
+
+// A stopKey tells a control from others of the same name by their order.
+type stopKey struct {
+	name string
+	nth  int
+}
+
+// A stop stands for a painted control in the Tab order. It has no size.
+type stop struct {
+	widget.BaseWidget
+	stage   *Stage
+	do      func()
+	focused bool
+}
+
+// focusable puts a control in the Tab order, and rings it when it has the focus.
+func (f *Frame) focusable(r Rect, name string, do func()) {
+	key := stopKey{name, f.names[name]}
+	f.names[name]++
+	s := f.sheet.stops[key]
+	if s == nil {
+		s = &stop{stage: f.Stage}
+		s.ExtendBaseWidget(s)
+		f.sheet.stops[key] = s
+	}
+	s.do, f.children = do, append(f.children, s)
+	if s.focused {
+		f.Outline(r.Inset(-2, -2), Radius+2, 2, f.Colors.Accent)
+		f.reveal = r
+	}
+}
+
+// settleFocus forgets the controls that are gone, and moves the focus as the view asked.
+func (s *sheet) settleFocus(c fyne.Canvas) {
+	f := &s.frame
+	for key := range s.stops {
+		if key.nth >= f.names[key.name] {
+			delete(s.stops, key)
+		}
+	}
+	if s != s.stage.top() {
+		return
+	}
+	if f.focus != nil {
+		c.Focus(f.focus)
+	}
+	var holder fyne.CanvasObject
+	switch focused := c.Focused().(type) {
+	case *stop:
+		holder = focused
+	case *entry:
+		holder = focused.slot
+	}
+	if holder != nil && !slices.Contains(f.children, holder) {
+		c.Unfocus()
+	}
+}
+
+func (s *stop) CreateRenderer() fyne.WidgetRenderer {
+	return widget.NewSimpleRenderer(&fyne.Container{})
+}
+
+func (s *stop) FocusGained()   { s.stage.act(func() { s.focused, s.stage.focusMoved = true, true }) }
+func (s *stop) FocusLost()     { s.stage.act(func() { s.focused = false }) }
+func (s *stop) TypedRune(rune) {}
+
+func (s *stop) TypedKey(e *fyne.KeyEvent) {
+	if e.Name == fyne.KeySpace || e.Name == fyne.KeyReturn || e.Name == fyne.KeyEnter {
+		s.stage.act(s.do)
+	} else {
+		s.stage.press(Key{Name: e.Name})
+	}
+}

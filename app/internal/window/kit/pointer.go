@@ -1,0 +1,138 @@
+package kit
+
+import (
+	"time"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/driver/desktop"
+
+	"drover/app/internal/window/paint"
+)
+
+const (
+	tipDelay = 450 * time.Millisecond
+	// wheelFactor makes one notch about three rows.
+	wheelFactor = 3
+)
+
+// A Spot is an area that answers the pointer. Of those that overlap, the last
+// one drawn that has the function in question gets the event.
+type Spot struct {
+	Rect Rect
+	Tap  func()
+	// Menu follows a right click.
+	Menu func() []Choice
+	// Press returns what to call as the pointer is dragged.
+	Press func(x, y float32) func(x, y float32)
+	// Wheel gets the points to scroll down by.
+	Wheel func(dy float32)
+	Tip   func() string
+	Drop  func(paths []string)
+}
+
+func clickable(s *Spot) bool { return s.Tap != nil || s.Press != nil }
+
+func nowhere() fyne.Position { return fyne.NewPos(-1, -1) }
+
+func (s *sheet) find(at fyne.Position, has func(*Spot) bool) *Spot {
+	for i := len(s.frame.spots) - 1; i >= 0; i-- {
+		if spot := s.frame.spots[i]; spot.Rect.Contains(at.X, at.Y) && has(&spot) {
+			return &spot
+		}
+	}
+	return nil
+}
+
+// under returns the area of what a click would hit.
+func (s *sheet) under() Rect {
+	if spot := s.find(s.pointer, clickable); spot != nil {
+		return spot.Rect
+	}
+	return Rect{}
+}
+
+func (s *sheet) MouseDown(e *desktop.MouseEvent) {
+	s.pointer, s.pressed, s.drag = e.Position, nil, nil
+	s.hideTip()
+	if e.Button == desktop.MouseButtonSecondary {
+		if spot := s.find(e.Position, func(s *Spot) bool { return s.Menu != nil }); spot != nil {
+			s.stage.act(func() { s.stage.Menu(Rect{X: e.Position.X, Y: e.Position.Y}, spot.Menu()) })
+		}
+		return
+	}
+	s.stage.window.Canvas().Unfocus()
+	if s.pressed = s.find(e.Position, clickable); s.pressed != nil && s.pressed.Press != nil {
+		s.stage.act(func() { s.drag = s.pressed.Press(e.Position.X, e.Position.Y) })
+	}
+}
+
+// MouseUp acts on what was pressed, even if an update has moved it since.
+func (s *sheet) MouseUp(e *desktop.MouseEvent) {
+	spot := s.pressed
+	s.pressed, s.drag = nil, nil
+	if spot != nil && spot.Tap != nil && spot.Rect.Contains(e.Position.X, e.Position.Y) {
+		s.stage.act(spot.Tap)
+	}
+}
+
+func (s *sheet) MouseIn(e *desktop.MouseEvent) { s.MouseMoved(e) }
+func (s *sheet) MouseOut()                     { s.point(nowhere()) }
+
+func (s *sheet) MouseMoved(e *desktop.MouseEvent) {
+	if s.drag != nil && e.Button&desktop.MouseButtonPrimary != 0 {
+		s.stage.act(func() { s.drag(e.Position.X, e.Position.Y) })
+		return
+	}
+	s.drag = nil
+	s.point(e.Position)
+}
+
+func (s *sheet) point(at fyne.Position) {
+	before, hadTip := s.under(), s.tipShown
+	s.pointer = at
+	s.hideTip()
+	if s.find(at, func(s *Spot) bool { return s.Tip != nil }) != nil {
+		s.tipTimer = s.stage.after(tipDelay, func() { s.tipShown = s.pointer == at })
+	}
+	if hadTip || s.under() != before {
+		s.stage.Redraw()
+	}
+}
+
+func (s *sheet) Scrolled(e *fyne.ScrollEvent) {
+	s.hideTip()
+	if spot := s.find(e.AbsolutePosition, func(s *Spot) bool { return s.Wheel != nil }); spot != nil {
+		s.stage.act(func() { spot.Wheel(-e.Scrolled.DY * wheelFactor) })
+	}
+}
+
+func (s *sheet) hideTip() {
+	if s.tipShown = false; s.tipTimer != nil {
+		s.tipTimer.Stop()
+	}
+}
+
+func (s *sheet) drawTip(l *paint.List) {
+	if !s.tipShown || s != s.stage.top() {
+		return
+	}
+	spot := s.find(s.pointer, func(s *Spot) bool { return s.Tip != nil })
+	if spot == nil {
+		return
+	}
+	font, colors := s.frame.Small().Font, s.frame.Colors
+	lines := l.Wrap(spot.Tip(), font, 460, 16)
+	box := Rect{X: s.pointer.X + 10, Y: s.pointer.Y + 20, H: float32(len(lines))*17 + 12}
+	for _, line := range lines {
+		box.W = max(box.W, l.Width(line, font)+18)
+	}
+	box.X = min(box.X, s.Size().Width-box.W-4)
+	if box.Bottom() > s.Size().Height {
+		box.Y = s.pointer.Y - box.H - 8
+	}
+	l.Fill(box, 6, colors.Text)
+	box = box.Inset(9, 6)
+	for _, line := range lines {
+		l.Write(box.CutTop(17), line, font, colors.Card)
+	}
+}

@@ -1,0 +1,138 @@
+// Package kit is the window's set of controls. A view is a function that draws
+// itself on a [Frame] from plain values and says what a click on each part does;
+// it is run again whenever something may have changed, and the screen is
+// repainted only where its picture differs. Text entry is the toolkit's own.
+// Everything here belongs to the window's thread.
+package kit
+
+import (
+	"context"
+	"time"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/driver/desktop"
+	"fyne.io/fyne/v2/theme"
+
+	"drover/app/internal/window/async"
+	"drover/app/internal/window/paint"
+)
+
+// Shorthands for the painter's types.
+type (
+	// A Rect is an area in points.
+	Rect = paint.Rect
+	// A Color is not premultiplied.
+	Color = paint.Color
+)
+
+// What arrives unasked is shown at a pace that leaves the window a small share
+// of a core, also where OpenGL runs in software.
+const (
+	quickestPace = 200 * time.Millisecond
+	slowestPace  = time.Second
+	paceFactor   = 8
+)
+
+// A Stage fills a window with one view, and with the menus and dialogs over it.
+type Stage struct {
+	// Loop runs the views' slow work.
+	Loop *async.Loop
+
+	window    fyne.Window
+	typ       *paint.Type
+	look      look
+	sheets    []*sheet
+	shortcuts map[desktop.CustomShortcut]bool
+	meter     meter
+
+	// focusMoved lasts for one redraw, in which pages scroll to the focus.
+	focusMoved     bool
+	drawing, again bool
+	drawn          time.Time
+	due            *time.Timer
+}
+
+// NewStage makes view the window's content, for as long as ctx lasts.
+func NewStage(ctx context.Context, window fyne.Window, view func(*Frame, Rect)) (*Stage, error) {
+	typ, err := paint.NewType(theme.DefaultTextFont().Content(), theme.DefaultTextBoldFont().Content(), theme.DefaultTextMonospaceFont().Content())
+	if err != nil {
+		return nil, err
+	}
+	s := &Stage{window: window, typ: typ, shortcuts: map[desktop.CustomShortcut]bool{}}
+	s.Loop = async.NewLoop(ctx, fyne.Do, s.changed)
+	s.sheets = []*sheet{newSheet(s, view)}
+	window.SetPadded(false)
+	window.Canvas().SetOnTypedKey(func(e *fyne.KeyEvent) { s.press(Key{Name: e.Name}) })
+	window.Canvas().AddShortcut(&fyne.ShortcutCopy{}, func(fyne.Shortcut) { s.press(Ctrl(fyne.KeyC)) })
+	window.SetOnDropped(s.drop)
+	return s, nil
+}
+
+// Show draws the view for the first time.
+func (s *Stage) Show() { s.window.SetContent(s.sheets[0]) }
+
+// Redraw runs the views again, at once.
+func (s *Stage) Redraw() {
+	if s.drawing {
+		s.again = true
+		return
+	}
+	s.drawing, s.drawn = true, time.Now()
+	if s.due != nil {
+		s.due.Stop()
+		s.due = nil
+	}
+	s.typ.SetScale(s.window.Canvas().Scale())
+	// A view that finds its own guess wrong, such as a scroll past the end, asks for another pass.
+	for range 3 {
+		s.again = false
+		for _, sheet := range s.sheets {
+			sheet.draw()
+		}
+		if !s.again {
+			break
+		}
+	}
+	s.drawing, s.focusMoved = false, false
+	s.meter.update(time.Since(s.drawn))
+}
+
+// Pace is the time between two updates that the user did not ask for.
+func (s *Stage) Pace() time.Duration {
+	return min(max(quickestPace, paceFactor*s.meter.typical), slowestPace)
+}
+
+func (s *Stage) changed(urgent bool) {
+	wait := s.Pace() - time.Since(s.drawn)
+	if urgent || wait <= 0 {
+		s.Redraw()
+	} else if s.due == nil {
+		s.due = s.after(wait, func() {})
+	}
+}
+
+// after runs do and redraws, unless the timer is stopped or the stage ends first.
+func (s *Stage) after(d time.Duration, do func()) *time.Timer {
+	return time.AfterFunc(d, func() { s.Loop.Deliver(true, do) })
+}
+
+// act runs what the user asked for, and shows the outcome.
+func (s *Stage) act(do func()) {
+	do()
+	s.Redraw()
+}
+
+func (s *Stage) top() *sheet { return s.sheets[len(s.sheets)-1] }
+
+// Copy puts text on the clipboard.
+func (s *Stage) Copy(text string) { fyne.CurrentApp().Clipboard().SetContent(text) }
+
+func (s *Stage) drop(at fyne.Position, uris []fyne.URI) {
+	var paths []string
+	for _, uri := range uris {
+		paths = append(paths, uri.Path())
+	}
+	if spot := s.top().find(at, func(s *Spot) bool { return s.Drop != nil }); spot != nil && len(paths) > 0 {
+		s.act(func() { spot.Drop(paths) })
+	}
+}

@@ -1,0 +1,123 @@
+package kit
+
+import (
+	"drover/app/internal/window/inspect"
+	"drover/app/internal/window/paint"
+)
+
+// A Style is how a text looks.
+type Style struct {
+	Font  paint.Font
+	Color Color
+	// align is the share of the spare width that goes before the text.
+	align float32
+}
+
+// Title is the style of a page's name.
+func (f *Frame) Title() Style { return f.Body().Bold().Sized(18) }
+
+// Body is the usual style.
+func (f *Frame) Body() Style { return Style{Font: paint.Font{Size: 13}, Color: f.Colors.Text} }
+
+// Small is the style of help and details.
+func (f *Frame) Small() Style { return Style{Font: paint.Font{Size: 12}, Color: f.Colors.Muted} }
+
+// Code is the style of commands and output.
+func (f *Frame) Code() Style {
+	return Style{Font: paint.Font{Family: paint.Mono, Size: 12}, Color: f.Colors.Text}
+}
+
+// Bold returns the style in bold.
+func (s Style) Bold() Style { s.Font.Family = paint.Bold; return s }
+
+// Sized returns the style at another size.
+func (s Style) Sized(points float32) Style { s.Font.Size = points; return s }
+
+// In returns the style in another colour.
+func (s Style) In(c Color) Style { s.Color = c; return s }
+
+// Right returns the style, set against the right edge.
+func (s Style) Right() Style { s.align = 1; return s }
+
+// Centered returns the style, set in the middle.
+func (s Style) Centered() Style { s.align = 0.5; return s }
+
+// Leading is the distance between two lines.
+func (s Style) Leading() float32 { return float32(int(s.Font.Size*1.45 + 0.5)) }
+
+// Text writes one line. One that does not fit is cut short, and shown whole
+// when the pointer rests on it.
+func (f *Frame) Text(r Rect, text string, s Style) {
+	if text == "" || !f.Visible(r) {
+		return
+	}
+	shown := f.Elide(text, s.Font, r.W)
+	if shown != text {
+		f.Tip(r, text)
+	}
+	width := f.Width(shown, s.Font)
+	r.X, r.W = r.X+(r.W-width)*s.align, width
+	f.Write(r, shown, s.Font, s.Color)
+	f.item(r, inspect.Item{Role: inspect.Text, Name: text, Elided: shown != text})
+}
+
+// TextLeft writes a text on a strip that it cuts off the left of row, with a gap after it.
+func (f *Frame) TextLeft(row *Rect, text string, s Style) {
+	if text != "" {
+		f.Text(row.CutLeft(f.Width(text, s.Font)+1), text, s)
+		row.CutLeft(Gap)
+	}
+}
+
+// TextRight writes a text on a strip that it cuts off the right of row, with a gap before it.
+func (f *Frame) TextRight(row *Rect, text string, s Style) {
+	if text != "" {
+		f.Text(row.CutRight(f.Width(text, s.Font)+1), text, s.Right())
+		row.CutRight(Gap)
+	}
+}
+
+// Paragraph wraps a text over at most limit lines, which it cuts off the top of col.
+func (f *Frame) Paragraph(col *Rect, text string, s Style, limit int) {
+	lines, whole := f.Wrap(text, s.Font, col.W, limit), *col
+	for _, line := range lines {
+		r := col.CutTop(s.Leading())
+		r.X += (r.W - f.Width(line, s.Font)) * s.align
+		f.Write(r, line, s.Font, s.Color)
+	}
+	whole.H = col.Y - whole.Y
+	if len(lines) == limit {
+		f.Tip(whole, text)
+	}
+	f.item(whole, inspect.Item{Role: inspect.Text, Name: text})
+}
+
+// Notice cuts off the top of col a tinted strip with a message and its buttons.
+func (f *Frame) Notice(col *Rect, icon paint.Icon, tint Color, text string, buttons ...Button) {
+	inner := col.Inset(10, 5)
+	f.Backed(func() {
+		row := Rect{X: inner.X, Y: inner.Y, W: inner.W, H: 26}
+		f.Icon(row.CutLeft(18), 17, icon, tint)
+		row.CutLeft(Gap)
+		f.ButtonsRight(&row, buttons...)
+		inner.X, inner.W = row.X, row.W
+		inner.CutTop(3.5)
+		f.Paragraph(&inner, text, f.Body(), 3)
+	}, func() {
+		f.Fill(col.CutTop(inner.Y+8.5-col.Y), Radius, Mix(f.Colors.Card, tint, 0.15))
+	})
+	col.CutTop(Gap)
+}
+
+// Empty fills an area that has nothing to show with what to do about that.
+func (f *Frame) Empty(r Rect, title, help string, buttons ...Button) {
+	col := r.Center(min(r.W-24, 460), min(r.H, 150))
+	f.Text(col.CutTop(28), title, f.Body().Bold().Sized(15).Centered())
+	f.Paragraph(&col, help, f.Body().In(f.Colors.Muted).Centered(), 4)
+	width := float32(-Gap)
+	for _, b := range buttons {
+		width += f.ButtonWidth(b) + Gap
+	}
+	row := Rect{X: col.X + (col.W-width)/2, Y: col.Y + 14, W: width, H: Control}
+	f.ButtonsLeft(&row, buttons...)
+}

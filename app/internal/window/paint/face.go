@@ -1,0 +1,103 @@
+package paint
+
+import (
+	"image"
+	"image/draw"
+	"unicode"
+
+	"golang.org/x/image/font"
+	"golang.org/x/image/font/opentype"
+	"golang.org/x/image/math/fixed"
+)
+
+const (
+	// phases is how many places within a pixel a letter can start at.
+	phases = 4
+	// maxGlyphs bounds a face's memory when a log holds every rune there is.
+	maxGlyphs = 2048
+)
+
+// A face is a list of fonts at one size in pixels; the first that has a rune draws it.
+type face struct {
+	fonts []font.Face
+	ascii [128]*glyph
+	other map[rune]*glyph
+}
+
+type glyph struct {
+	font    font.Face
+	r       rune
+	advance float32
+	masks   [phases]*image.Alpha
+}
+
+func newFace(pixels float32, fonts ...*opentype.Font) *face {
+	f := &face{other: map[rune]*glyph{}}
+	for _, file := range fonts {
+		if sized, err := opentype.NewFace(file, &opentype.FaceOptions{Size: float64(pixels), DPI: 72}); err == nil {
+			f.fonts = append(f.fonts, sized)
+		}
+	}
+	return f
+}
+
+func (f *face) glyph(r rune) *glyph {
+	if int(r) < len(f.ascii) {
+		if f.ascii[r] == nil {
+			f.ascii[r] = f.load(r)
+		}
+		return f.ascii[r]
+	}
+	g := f.other[r]
+	if g == nil {
+		if len(f.other) == maxGlyphs {
+			clear(f.other)
+		}
+		g = f.load(r)
+		f.other[r] = g
+	}
+	return g
+}
+
+func (f *face) load(r rune) *glyph {
+	if unicode.IsControl(r) {
+		r = ' '
+	}
+	for _, r := range []rune{r, unicode.ReplacementChar} {
+		for _, candidate := range f.fonts {
+			if advance, ok := candidate.GlyphAdvance(r); ok {
+				return &glyph{font: candidate, r: r, advance: float32(advance) / 64}
+			}
+		}
+	}
+	return &glyph{font: f.fonts[0], r: ' '}
+}
+
+func (f *face) width(text string) (pixels float32) {
+	for _, r := range text {
+		pixels += f.glyph(r).advance
+	}
+	return pixels
+}
+
+// each hands over the letters of a line that starts at x. A mask's origin is on the baseline.
+func (f *face) each(text string, x float32, put func(mask *image.Alpha, x int)) {
+	for _, r := range text {
+		g := f.glyph(r)
+		if x >= 0 {
+			put(g.mask(int(x*phases)%phases), int(x))
+		}
+		x += g.advance
+	}
+}
+
+func (g *glyph) mask(phase int) *image.Alpha {
+	if g.masks[phase] == nil {
+		bounds, shape, from, _, _ := g.font.Glyph(fixed.Point26_6{X: fixed.Int26_6(phase * 64 / phases)}, g.r)
+		g.masks[phase] = image.NewAlpha(bounds)
+		if shape != nil {
+			draw.Draw(g.masks[phase], bounds, shape, from, draw.Src)
+		}
+	}
+	return g.masks[phase]
+}

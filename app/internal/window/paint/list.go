@@ -1,0 +1,144 @@
+// Package paint draws the window's pictures in two steps: a [List] records what
+// to draw, which is cheap and can be compared, and a [Grid] turns into pixels
+// only the cells whose part of the list has changed.
+//
+// The toolkit's own labels keep a texture for every text that they ever showed,
+// and cost a draw call each; a thousand live tiles or a chatty log need neither.
+// Nothing here is safe for use by two goroutines at once.
+package paint
+
+import (
+	"image"
+	"image/color"
+	"math"
+	"slices"
+)
+
+// A Color is not premultiplied.
+type Color = color.NRGBA
+
+type shape uint8
+
+const (
+	fillShape shape = iota
+	outlineShape
+	lineShape
+	textShape
+	maskShape
+	pictureShape
+	columnsShape
+)
+
+// An op is one shape in pixels. It is comparable, and what it points to never changes.
+type op struct {
+	shape shape
+	color Color
+	// box holds the whole shape, and visible what the clip leaves of it.
+	box, visible image.Rectangle
+	// size is a corner's radius, and stroke a line's width.
+	size, stroke   float32
+	x0, y0, x1, y1 float32
+	text           string
+	face           *face
+	mask           *image.Alpha
+	picture        *image.RGBA
+}
+
+// A List records shapes, later ones on top.
+type List struct {
+	*Type
+	ops  []op
+	clip Rect
+}
+
+// Reset empties the list for an area of the given size.
+func (l *List) Reset(t *Type, w, h float32) {
+	clear(l.ops)
+	l.Type, l.ops, l.clip = t, l.ops[:0], Rect{W: w, H: h}
+}
+
+// Clip is the area outside which nothing is drawn.
+func (l *List) Clip() Rect { return l.clip }
+
+// Clipped narrows the clip to r while draw runs.
+func (l *List) Clipped(r Rect, draw func()) {
+	outer := l.clip
+	l.clip = outer.Intersect(r)
+	draw()
+	l.clip = outer
+}
+
+// Backed runs front and then back, and puts what back draws underneath. So a
+// card can take its height from its content.
+func (l *List) Backed(front, back func()) {
+	start := len(l.ops)
+	front()
+	end := len(l.ops)
+	back()
+	behind := slices.Clone(l.ops[end:])
+	l.ops = slices.Insert(l.ops[:end], start, behind...)
+}
+
+// Visible reports whether any of r can be seen.
+func (l *List) Visible(r Rect) bool { return !l.clip.Intersect(r).Empty() }
+
+// Pixels converts an area.
+func (t *Type) Pixels(r Rect) image.Rectangle {
+	return image.Rectangle{image.Pt(t.round(r.X), t.round(r.Y)), image.Pt(t.round(r.Right()), t.round(r.Bottom()))}
+}
+
+func (t *Type) round(v float32) int { return int(math.Floor(float64(v*t.scale) + 0.5)) }
+
+func (l *List) add(o op) {
+	if o.visible = o.box.Intersect(l.Pixels(l.clip)); !o.visible.Empty() && o.color.A != 0 {
+		l.ops = append(l.ops, o)
+	}
+}
+
+// Fill paints an area whose corners have the given radius.
+func (l *List) Fill(r Rect, radius float32, c Color) {
+	l.add(op{shape: fillShape, box: l.Pixels(r), size: radius * l.scale, color: c})
+}
+
+// Outline paints a border of the given width just inside an area.
+func (l *List) Outline(r Rect, radius, width float32, c Color) {
+	l.add(op{shape: outlineShape, box: l.Pixels(r), size: radius * l.scale, stroke: float32(max(1, l.round(width))), color: c})
+}
+
+// Line paints a straight line with round ends.
+func (l *List) Line(x0, y0, x1, y1, width float32, c Color) {
+	box := Rect{min(x0, x1), min(y0, y1), max(x0, x1) - min(x0, x1), max(y0, y1) - min(y0, y1)}.Inset(-width-1, -width-1)
+	s := l.scale
+	l.add(op{shape: lineShape, box: l.Pixels(box), x0: x0 * s, y0: y0 * s, x1: x1 * s, y1: y1 * s, stroke: width * s, color: c})
+}
+
+// Columns paints one column for each byte of percents, side by side. A byte
+// over 100 leaves a gap.
+func (l *List) Columns(r Rect, percents string, c Color) {
+	if percents != "" {
+		l.add(op{shape: columnsShape, box: l.Pixels(r), text: percents, color: c})
+	}
+}
+
+// Picture stretches an opaque picture, which must not change afterwards, over an area.
+func (l *List) Picture(r Rect, picture *image.RGBA) {
+	l.add(op{shape: pictureShape, box: l.Pixels(r), picture: picture, color: Color{A: 255}})
+}
+
+// Write paints one line of text from the left edge of r, centred in its height.
+func (l *List) Write(r Rect, text string, font Font, c Color) {
+	if text == "" {
+		return
+	}
+	f := l.face(font)
+	x, baseline := l.round(r.X), l.round(r.Y+r.H/2+font.Size*0.36)
+	reach := int(font.Size*l.scale) + 1
+	box := image.Rect(x-reach/4, baseline-reach*5/4, x+int(f.width(text))+reach/2, baseline+reach/2)
+	l.add(op{shape: textShape, box: box, x0: float32(x), y0: float32(baseline), text: text, face: f, color: c})
+}
+
+// Icon paints an icon's shape, as a square of the given side in the middle of r.
+func (l *List) Icon(r Rect, side float32, icon Icon, c Color) {
+	mask := l.mask(icon, l.round(side))
+	l.add(op{shape: maskShape, box: mask.Rect.Add(l.Pixels(r.Center(side, side)).Min), mask: mask, color: c})
+}

@@ -1,0 +1,156 @@
+package paint
+
+import (
+	"image"
+	"math"
+)
+
+// draw paints the part of the shape that lies in area.
+func (o *op) draw(dst *image.RGBA, area image.Rectangle) {
+	switch o.shape {
+	case fillShape, outlineShape:
+		o.drawBox(dst, area)
+	case lineShape:
+		o.drawLine(dst, area)
+	case textShape:
+		o.face.each(o.text, o.x0, func(mask *image.Alpha, x int) {
+			stencil(dst, area, mask, image.Pt(x, int(o.y0)), o.color)
+		})
+	case maskShape:
+		stencil(dst, area, o.mask, o.box.Min, o.color)
+	case pictureShape:
+		o.drawPicture(dst, area)
+	case columnsShape:
+		o.drawColumns(dst, area)
+	}
+}
+
+// blend lays c over one premultiplied pixel, with coverage from 0 to 255.
+func blend(p []uint8, c Color, coverage uint32) {
+	a := uint32(c.A) * coverage / 255
+	keep := 255 - a
+	p[3] = uint8((255*a + uint32(p[3])*keep) / 255)
+	p[2] = uint8((uint32(c.B)*a + uint32(p[2])*keep) / 255)
+	p[1] = uint8((uint32(c.G)*a + uint32(p[1])*keep) / 255)
+	p[0] = uint8((uint32(c.R)*a + uint32(p[0])*keep) / 255)
+}
+
+func fill(dst *image.RGBA, r image.Rectangle, c Color) {
+	if r.Empty() {
+		return
+	}
+	row := func(y int) []uint8 { return dst.Pix[dst.PixOffset(r.Min.X, y):][:4*r.Dx()] }
+	if c.A != 255 {
+		for y := r.Min.Y; y < r.Max.Y; y++ {
+			for p := row(y); len(p) > 0; p = p[4:] {
+				blend(p, c, 255)
+			}
+		}
+		return
+	}
+	first := row(r.Min.Y)
+	first[0], first[1], first[2], first[3] = c.R, c.G, c.B, 255
+	for n := 4; n < len(first); n *= 2 {
+		copy(first[n:], first[:n])
+	}
+	for y := r.Min.Y + 1; y < r.Max.Y; y++ {
+		copy(row(y), first)
+	}
+}
+
+// shade paints each pixel of r as far as cover, given its middle, says.
+func shade(dst *image.RGBA, r image.Rectangle, c Color, cover func(x, y float32) float32) {
+	for y := r.Min.Y; y < r.Max.Y; y++ {
+		for x := r.Min.X; x < r.Max.X; x++ {
+			if v := clamp(cover(float32(x)+0.5, float32(y)+0.5), 1); v > 0 {
+				blend(dst.Pix[dst.PixOffset(x, y):], c, uint32(v*255))
+			}
+		}
+	}
+}
+
+func hypot(x, y float32) float32 { return float32(math.Sqrt(float64(x*x + y*y))) }
+
+func (o *op) drawBox(dst *image.RGBA, area image.Rectangle) {
+	b := o.box
+	n := min(int(max(o.size, o.stroke)+0.5), b.Dx()/2, b.Dy()/2)
+	left, top, right, bottom := b.Min.X+n, b.Min.Y+n, b.Max.X-n, b.Max.Y-n
+	part := func(x0, y0, x1, y1 int) image.Rectangle { return image.Rect(x0, y0, x1, y1).Intersect(area) }
+
+	edge := n
+	if o.shape == outlineShape {
+		edge = min(n, int(o.stroke))
+	} else {
+		fill(dst, part(left, top, right, bottom), o.color)
+	}
+	fill(dst, part(left, b.Min.Y, right, b.Min.Y+edge), o.color)
+	fill(dst, part(left, b.Max.Y-edge, right, b.Max.Y), o.color)
+	fill(dst, part(b.Min.X, top, b.Min.X+edge, bottom), o.color)
+	fill(dst, part(b.Max.X-edge, top, b.Max.X, bottom), o.color)
+
+	corner := func(cx, cy, x, y int) {
+		shade(dst, part(cx, cy, x, y), o.color, func(x, y float32) float32 {
+			inside := float32(n) + 0.5 - hypot(x-float32(cx), y-float32(cy))
+			if o.shape == outlineShape {
+				return clamp(inside, 1) - clamp(inside-o.stroke, 1)
+			}
+			return inside
+		})
+	}
+	corner(left, top, b.Min.X, b.Min.Y)
+	corner(right, top, b.Max.X, b.Min.Y)
+	corner(left, bottom, b.Min.X, b.Max.Y)
+	corner(right, bottom, b.Max.X, b.Max.Y)
+}
+
+func (o *op) drawLine(dst *image.RGBA, area image.Rectangle) {
+	dx, dy := o.x1-o.x0, o.y1-o.y0
+	length := max(dx*dx+dy*dy, 1e-6)
+	shade(dst, area, o.color, func(x, y float32) float32 {
+		along := clamp(((x-o.x0)*dx+(y-o.y0)*dy)/length, 1)
+		return o.stroke/2 + 0.5 - hypot(x-o.x0-along*dx, y-o.y0-along*dy)
+	})
+}
+
+func stencil(dst *image.RGBA, area image.Rectangle, mask *image.Alpha, at image.Point, c Color) {
+	r := mask.Rect.Add(at).Intersect(area)
+	for y := r.Min.Y; y < r.Max.Y; y++ {
+		row := dst.Pix[dst.PixOffset(r.Min.X, y):]
+		for i, coverage := range mask.Pix[mask.PixOffset(r.Min.X-at.X, y-at.Y):][:r.Dx()] {
+			if coverage != 0 {
+				blend(row[4*i:], c, uint32(coverage))
+			}
+		}
+	}
+}
+
+func (o *op) drawColumns(dst *image.RGBA, area image.Rectangle) {
+	b, n := o.box, len(o.text)
+	for i := range n {
+		if percent := int(o.text[i]); percent <= 100 {
+			top := b.Max.Y - max(1, b.Dy()*percent/100)
+			fill(dst, image.Rect(b.Min.X+b.Dx()*i/n, top, b.Min.X+b.Dx()*(i+1)/n, b.Max.Y).Intersect(area), o.color)
+		}
+	}
+}
+
+// drawPicture gives each pixel the mean of those that it covers, so that a
+// shrunken micrograph shows less noise and not a sample of it.
+func (o *op) drawPicture(dst *image.RGBA, area image.Rectangle) {
+	src, b := o.picture, o.box
+	span := func(i, from, to int) (int, int) { return i * from / to, max(i*from/to+1, (i+1)*from/to) }
+	for y := area.Min.Y; y < area.Max.Y; y++ {
+		y0, y1 := span(y-b.Min.Y, src.Rect.Dy(), b.Dy())
+		for x := area.Min.X; x < area.Max.X; x++ {
+			x0, x1 := span(x-b.Min.X, src.Rect.Dx(), b.Dx())
+			var red, green, blue int
+			for sy := y0; sy < y1; sy++ {
+				for p := src.Pix[sy*src.Stride+4*x0 : sy*src.Stride+4*x1]; len(p) > 0; p = p[4:] {
+					red, green, blue = red+int(p[0]), green+int(p[1]), blue+int(p[2])
+				}
+			}
+			n, p := (y1-y0)*(x1-x0), dst.Pix[dst.PixOffset(x, y):]
+			p[0], p[1], p[2], p[3] = uint8(red/n), uint8(green/n), uint8(blue/n), 255
+		}
+	}
+}

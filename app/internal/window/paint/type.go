@@ -1,0 +1,114 @@
+package paint
+
+import (
+	"fmt"
+	"image"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/image/font/opentype"
+)
+
+// A Family is one of the three typefaces.
+type Family uint8
+
+// The families.
+const (
+	Regular Family = iota
+	Bold
+	Mono
+)
+
+// A Font is a family at a size in points.
+type Font struct {
+	Family Family
+	Size   float32
+}
+
+// A Type measures text, and keeps the shapes of letters and icons at one scale.
+type Type struct {
+	scale    float32
+	families [3]*opentype.Font
+	faces    map[Font]*face
+	masks    map[maskKey]*image.Alpha
+}
+
+// NewType reads the three font files.
+func NewType(regular, bold, mono []byte) (*Type, error) {
+	t := &Type{}
+	for i, file := range [][]byte{regular, bold, mono} {
+		var err error
+		if t.families[i], err = opentype.Parse(file); err != nil {
+			return nil, fmt.Errorf("reading a font: %w", err)
+		}
+	}
+	t.SetScale(1)
+	return t, nil
+}
+
+// Scale is the number of pixels to a point.
+func (t *Type) Scale() float32 { return t.scale }
+
+// SetScale changes the number of pixels to a point.
+func (t *Type) SetScale(scale float32) {
+	if scale != t.scale {
+		t.scale, t.faces, t.masks = scale, map[Font]*face{}, map[maskKey]*image.Alpha{}
+	}
+}
+
+func (t *Type) face(font Font) *face {
+	f := t.faces[font]
+	if f == nil {
+		// The monospaced font has the most symbols, so it fills the others' gaps.
+		f = newFace(font.Size*t.scale, t.families[font.Family], t.families[Mono], t.families[Regular])
+		t.faces[font] = f
+	}
+	return f
+}
+
+// Width measures one line of text.
+func (t *Type) Width(text string, font Font) float32 { return t.face(font).width(text) / t.scale }
+
+// fit returns the length of the longest start of text that is at most width wide.
+func (t *Type) fit(text string, font Font, width float32) int {
+	f, room := t.face(font), width*t.scale+0.01
+	for i, r := range text {
+		if room -= f.glyph(r).advance; room < 0 {
+			return i
+		}
+	}
+	return len(text)
+}
+
+// Elide shortens text to the width, ending it with an ellipsis if it must.
+func (t *Type) Elide(text string, font Font, width float32) string {
+	if t.fit(text, font, width) == len(text) {
+		return text
+	}
+	return strings.TrimRight(text[:t.fit(text, font, width-t.Width("…", font))], " ") + "…"
+}
+
+// Wrap breaks text into at most limit lines of the width, between words where it
+// can. The last line ends with an ellipsis if some text is left over.
+func (t *Type) Wrap(text string, font Font, width float32, limit int) []string {
+	var lines []string
+	for text != "" {
+		if len(lines) == limit-1 {
+			return append(lines, t.Elide(text, font, width))
+		}
+		line, _, _ := strings.Cut(text, "\n")
+		n := t.fit(line, font, width)
+		if n < len(line) {
+			_, first := utf8.DecodeRuneInString(line)
+			if space := strings.LastIndexByte(line[:n+1], ' '); space > 0 {
+				n = space
+			}
+			n = max(n, first)
+		}
+		lines, text = append(lines, line[:n]), text[n:]
+		if text != "" && (text[0] == ' ' || text[0] == '\n') {
+			text = text[1:]
+		}
+	}
+	return lines
+}
