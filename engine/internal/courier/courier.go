@@ -1,0 +1,245 @@
+// Package courier carries out a merge's orders on one node, worker or master.
+// It keeps pieces on disk, folds them, and serves them to other nodes.
+//
+// No method waits for bulk data. Inputs on the same host are read where they
+// lie; others are packed by their holder and fetched, a few at a time, with
+// checksums, resuming where they stopped and through the master if need be.
+package courier
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"drover/engine/api"
+	"drover/engine/internal/mergeplan"
+	"drover/engine/internal/mesh"
+	"drover/engine/runfile"
+)
+
+// Service is the name under which couriers answer on the mesh.
+const Service = "merge"
+
+const (
+	// maxStreams is how many fetches a node runs at once. More only take time
+	// from heartbeats, and let none of them finish early.
+	maxStreams = 4
+	// maxFolds bounds the memory and the cores that merging takes from tasks.
+	maxFolds = 2
+)
+
+// A Job is what a node must know of a run to merge for it.
+type Job struct {
+	Run int
+	// Output is the run's output folder, as the master names it.
+	Output string
+	Merges []runfile.Merge
+}
+
+// An Order is a fold with all that is needed to carry it out.
+type Order struct {
+	Job  Job
+	Fold mergeplan.Fold
+	// Peers says how to reach the inputs' nodes; others are tried through the master.
+	Peers []mesh.Peer
+}
+
+// A Report answers an order.
+type Report struct {
+	Run     int
+	Outcome mergeplan.Outcome
+	// Merged is set once the merged files stand.
+	Merged *api.MergeReport
+}
+
+// A Config ties a courier to its node. The functions are called from several
+// goroutines.
+type Config struct {
+	Node *mesh.Node
+	// Scratch names the folder for a run's pieces, which is the courier's alone.
+	Scratch func(Job) string
+	// Folder names a task's folder as this node sees it.
+	Folder func(job Job, task int) string
+	// Stall gives a run's result timeout.
+	Stall func(run int) time.Duration
+	// Report is given each order's answer, unless the order was dropped.
+	Report func(Report)
+	// Received, if set, is told of result bytes that come from other nodes.
+	Received func(run int, bytes int64)
+	// Timed, if set, is told how long a "transfer" or a "merge" took.
+	Timed func(run int, phase string, took time.Duration)
+	// Durable makes pieces outlast a power cut.
+	Durable bool
+}
+
+// A Courier is one node's part in all merges.
+type Courier struct {
+	Config
+	ctx            context.Context
+	cancel         context.CancelFunc
+	work           sync.WaitGroup
+	streams, folds chan struct{}
+
+	mu sync.Mutex
+	// orders holds those under way and those whose pieces stand.
+	orders  map[key]*entry
+	parcels map[key]*parcel
+}
+
+// A key names a piece, or a fold's input that is the folder of task-1.
+type key struct {
+	run  int
+	id   mergeplan.ID
+	task int
+}
+
+type entry struct {
+	path   string
+	cancel context.CancelFunc
+	done   bool
+}
+
+// New starts a courier and offers its service on the node.
+func New(config Config) *Courier {
+	c := &Courier{
+		Config: config, streams: make(chan struct{}, maxStreams), folds: make(chan struct{}, maxFolds),
+		orders: map[key]*entry{}, parcels: map[key]*parcel{},
+	}
+	c.ctx, c.cancel = context.WithCancel(context.Background())
+	c.Node.Handle(Service, c.serve)
+	return c
+}
+
+// Close stops all work and waits for it. Pieces stay on disk.
+func (c *Courier) Close() {
+	c.mu.Lock()
+	c.cancel()
+	c.mu.Unlock()
+	c.work.Wait()
+}
+
+// spawn runs f unless the courier is closed. The caller holds the lock.
+func (c *Courier) spawn(f func()) {
+	if c.ctx.Err() == nil {
+		c.work.Go(f)
+	}
+}
+
+// Do starts on an order. One that it has done already is answered again.
+func (c *Courier) Do(o Order) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	k := key{run: o.Job.Run, id: o.Fold.ID}
+	if e := c.orders[k]; e != nil {
+		if e.done {
+			c.spawn(func() { c.Report(Report{Run: k.run, Outcome: mergeplan.Outcome{ID: k.id}}) })
+		}
+		return
+	}
+	ctx, cancel := context.WithCancel(c.ctx)
+	e := &entry{path: c.piecePath(o.Job, k.id), cancel: cancel}
+	c.orders[k] = e
+	c.spawn(func() {
+		defer cancel()
+		report := c.carryOut(ctx, o, e.path)
+		c.mu.Lock()
+		dropped := ctx.Err() != nil
+		e.done = !dropped && report.Outcome.Fault == mergeplan.NoFault && report.Merged == nil
+		if !e.done && c.orders[k] == e {
+			delete(c.orders, k)
+		}
+		c.mu.Unlock()
+		if dropped {
+			_ = os.Remove(e.path)
+		} else {
+			c.Report(report)
+		}
+	})
+}
+
+// Held lists, for each run, the pieces that the node has or is making.
+func (c *Courier) Held() map[int][]mergeplan.ID {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	held := map[int][]mergeplan.ID{}
+	for k := range c.orders {
+		held[k.run] = append(held[k.run], k.id)
+	}
+	return held
+}
+
+// Drop deletes pieces, or gives up making them.
+func (c *Courier) Drop(job Job, ids ...mergeplan.ID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, id := range ids {
+		c.remove(key{run: job.Run, id: id})
+		// A piece may be from before this process.
+		c.spawn(func() { _ = os.Remove(c.piecePath(job, id)) })
+	}
+}
+
+// Forget deletes all that the node keeps for a run, and returns when it is gone.
+func (c *Courier) Forget(job Job) {
+	c.mu.Lock()
+	for k := range c.orders {
+		if k.run == job.Run {
+			c.remove(k)
+		}
+	}
+	for k := range c.parcels {
+		if k.run == job.Run {
+			c.remove(k)
+		}
+	}
+	c.mu.Unlock()
+	_ = os.RemoveAll(c.Scratch(job))
+}
+
+// Sweep deletes what an earlier process left of a run, apart from the given
+// pieces. It must come before the run's first order.
+func (c *Courier) Sweep(job Job, keep []mergeplan.ID) {
+	entries, _ := os.ReadDir(c.Scratch(job))
+	for _, e := range entries {
+		id, err := strconv.ParseUint(strings.TrimSuffix(e.Name(), ".piece"), 16, 64)
+		if err != nil || !slices.Contains(keep, mergeplan.ID(id)) {
+			_ = os.RemoveAll(filepath.Join(c.Scratch(job), e.Name()))
+		}
+	}
+}
+
+func (c *Courier) remove(k key) {
+	if e := c.orders[k]; e != nil {
+		e.cancel()
+		delete(c.orders, k)
+	}
+	if p := c.parcels[k]; p != nil {
+		c.discardParcel(k, p)
+	}
+}
+
+func (c *Courier) piecePath(job Job, id mergeplan.ID) string {
+	return filepath.Join(c.Scratch(job), fmt.Sprintf("%x.piece", uint64(id)))
+}
+
+// limited runs f once there is room in slots, and times it.
+func (c *Courier) limited(ctx context.Context, slots chan struct{}, run int, phase string, f func() error) error {
+	select {
+	case slots <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	defer func() { <-slots }()
+	start := time.Now()
+	err := f()
+	if err == nil && c.Timed != nil {
+		c.Timed(run, phase, time.Since(start))
+	}
+	return err
+}

@@ -1,0 +1,205 @@
+package courier
+
+import (
+	"context"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"drover/engine/array"
+	"drover/engine/internal/mergeplan"
+	"drover/engine/internal/mesh"
+	"drover/engine/internal/mesh/meshtest"
+	"drover/engine/runfile"
+	"drover/transport"
+)
+
+const length = 300_000
+
+type testNode struct {
+	*Courier
+	peer     mesh.Peer
+	reports  chan Report
+	received atomic.Int64
+}
+
+func newNode(t *testing.T, node *mesh.Node, peer mesh.Peer) *testNode {
+	n, dir := &testNode{peer: peer, reports: make(chan Report, 8)}, t.TempDir()
+	n.Courier = New(Config{
+		Node:     node,
+		Scratch:  func(Job) string { return filepath.Join(dir, "scratch") },
+		Folder:   func(_ Job, task int) string { return filepath.Join(dir, strconv.Itoa(task)) },
+		Stall:    func(int) time.Duration { return 2 * time.Second },
+		Report:   func(r Report) { n.reports <- r },
+		Received: func(_ int, bytes int64) { n.received.Add(bytes) },
+		Durable:  peer.ID == mesh.Master,
+	})
+	t.Cleanup(n.Close)
+	return n
+}
+
+func newWorker(t *testing.T, m *meshtest.Mesh) *testNode {
+	node, peer := m.Worker()
+	return newNode(t, node, peer)
+}
+
+func newJob(t *testing.T) Job {
+	return Job{Run: 1, Output: t.TempDir(), Merges: []runfile.Merge{{Op: "sum", File: "a.npy", Discard: true}}}
+}
+
+func values(task int) []int32 {
+	r, values := rand.New(rand.NewPCG(uint64(task), 0)), make([]int32, length)
+	for i := range values {
+		values[i] = r.Int32()
+	}
+	return values
+}
+
+func (n *testNode) run(t *testing.T, task int) mergeplan.Input {
+	t.Helper()
+	dir := n.Folder(Job{}, task)
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := array.Save(filepath.Join(dir, "a.npy"), array.Header{Format: array.NPY, Type: array.Int32, Shape: []int{length}}, values(task)); err != nil {
+		t.Fatal(err)
+	}
+	return mergeplan.Input{Task: task, Node: n.peer.ID}
+}
+
+func (n *testNode) do(job Job, f mergeplan.Fold, peers ...mesh.Peer) Report {
+	n.Do(Order{job, f, peers})
+	return <-n.reports
+}
+
+func (n *testNode) mustDo(t *testing.T, job Job, f mergeplan.Fold, peers ...mesh.Peer) mergeplan.Input {
+	t.Helper()
+	if r := n.do(job, f, peers...); r.Outcome != (mergeplan.Outcome{ID: f.ID}) {
+		t.Fatalf("%+v", r.Outcome)
+	}
+	return mergeplan.Input{Piece: f.ID, Node: n.peer.ID}
+}
+
+func fold(id mergeplan.ID, inputs ...mergeplan.Input) mergeplan.Fold {
+	return mergeplan.Fold{ID: id, Inputs: inputs}
+}
+
+func TestResultsTravelByEveryRoute(t *testing.T) {
+	m, job := meshtest.New(t), newJob(t)
+	var relayed atomic.Int64
+	m.Master.Relayed = func(_ string, _, n int) { relayed.Add(int64(n)) }
+	master, leader, near, far, hidden := newNode(t, m.Master, mesh.Peer{}), newWorker(t, m), newWorker(t, m), newWorker(t, m), newWorker(t, m)
+	beside := near.run(t, 1)
+	beside.Near = true
+	first := fold(2, leader.run(t, 0), beside, far.mustDo(t, job, fold(1, far.run(t, 2))), hidden.run(t, 3))
+	piece := leader.mustDo(t, job, first, near.peer, far.peer)
+	leader.mustDo(t, job, first) // a repeated order is only answered again
+	if n := relayed.Load(); n < 3*length || n > 5*length {
+		t.Errorf("%d bytes went through the master, for one task of %d", n, 4*length)
+	}
+	last := fold(4, master.mustDo(t, job, fold(3, piece)))
+	last.Finish = 4
+	report := master.do(job, last)
+	if report.Merged == nil || report.Merged.BytesSent <= master.received.Load() || master.received.Load() > 5*length {
+		t.Fatalf("%+v, with %d bytes at the master", report, master.received.Load())
+	}
+	want := make([]int64, length)
+	for task := range 4 {
+		for i, v := range values(task) {
+			want[i] += int64(v)
+		}
+	}
+	if _, got, err := array.Load[int64](filepath.Join(job.Output, "merged", "a.npy")); !slices.Equal(got, want) {
+		t.Errorf("the sum is wrong: %v", err)
+	}
+
+	if held := leader.Held()[1]; !slices.Equal(held, []mergeplan.ID{2}) {
+		t.Errorf("the leader holds %v", held)
+	}
+	leader.Drop(job, 2)
+	leader.Close()
+	Discard(job, leader.Folder(job, 0))
+	master.Sweep(job, nil)
+	for _, dir := range []string{leader.Scratch(job), leader.Folder(job, 0), master.Scratch(job)} {
+		if left, _ := os.ReadDir(dir); len(left) > 0 {
+			t.Errorf("%s is left", left[0].Name())
+		}
+	}
+}
+
+func TestAStalledTransferResumesThroughTheMaster(t *testing.T) {
+	m, job := meshtest.New(t), newJob(t)
+	var relayed atomic.Int64
+	m.Master.Relayed = func(_ string, _, n int) { relayed.Add(int64(n)) }
+	leader, holder := newWorker(t, m), newWorker(t, m)
+	in := holder.run(t, 0)
+	var streams, size atomic.Int64
+	holder.Node.Handle(Service, func(ctx context.Context, from string, s *transport.Stream) {
+		if streams.Add(1) != 2 {
+			holder.serve(ctx, from, s)
+			return
+		}
+		r, _ := transport.Read[request](s)
+		p := holder.pack(r.key(), r)
+		size.Store(p.size)
+		_ = transport.Send(s, stalling{ctx, p.file}, p.size)
+	})
+	leader.mustDo(t, job, fold(1, in), holder.peer)
+	if leader.received.Load() != size.Load() || relayed.Load() == 0 || relayed.Load() >= size.Load() {
+		t.Errorf("of %d bytes, %d arrived and %d went through the master", size.Load(), leader.received.Load(), relayed.Load())
+	}
+}
+
+type stalling struct {
+	ctx  context.Context
+	file *os.File
+}
+
+func (s stalling) ReadAt(p []byte, at int64) (int, error) {
+	if at >= 512<<10 {
+		<-s.ctx.Done()
+		return 0, s.ctx.Err()
+	}
+	return s.file.ReadAt(p, at)
+}
+
+func TestFaultsAreTold(t *testing.T) {
+	m, job := meshtest.New(t), newJob(t)
+	leader, holder := newWorker(t, m), newWorker(t, m)
+	mute, toMute := m.Worker()
+	good, short := leader.run(t, 0), holder.run(t, 1)
+	if err := os.Truncate(filepath.Join(holder.Folder(job, 1), "a.npy"), 200); err != nil {
+		t.Fatal(err)
+	}
+	for i, c := range []struct {
+		input  mergeplan.Input
+		fault  mergeplan.Fault
+		reason string
+	}{
+		{short, mergeplan.Unusable, "a.npy cannot be merged: the file is short"},
+		{mergeplan.Input{Piece: 77, Node: holder.peer.ID, Near: true}, mergeplan.Missing, "no such file"},
+		{mergeplan.Input{Task: 5, Node: leader.peer.ID}, mergeplan.Missing, "a.npy"},
+		{mergeplan.Input{Task: 5, Node: mute.ID()}, mergeplan.Unreachable, "did not arrive"},
+	} {
+		o := leader.do(job, fold(mergeplan.ID(i+1), good, c.input), holder.peer, toMute).Outcome
+		if o.Fault != c.fault || o.Input != 1 || !strings.Contains(o.Reason, c.reason) {
+			t.Errorf("case %d: %+v", i, o)
+		}
+	}
+	if o := leader.do(job, fold(8, good, good)).Outcome; o.Fault != mergeplan.Fatal {
+		t.Errorf("one task twice: %+v", o)
+	}
+	leader.Forget(job)
+	if err := os.WriteFile(leader.Scratch(job), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if o := leader.do(job, fold(9, good)).Outcome; o.Fault != mergeplan.Storage || len(leader.Held()) > 0 {
+		t.Errorf("no scratch folder: %+v", o)
+	}
+}

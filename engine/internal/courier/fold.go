@@ -1,0 +1,163 @@
+package courier
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"drover/engine/internal/atomicfile"
+	"drover/engine/internal/merge"
+	"drover/engine/internal/mergeplan"
+)
+
+// A fault is an input's failure, in the planner's terms.
+type fault struct {
+	kind  mergeplan.Fault
+	input int
+	error
+}
+
+// classify says whose fault err is.
+func classify(err error, inputs []merge.Input) fault {
+	if f, ok := errors.AsType[fault](err); ok {
+		return f
+	}
+	// A compressed input is unpacked on this node's disk.
+	strained := errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EMFILE)
+	if e, ok := errors.AsType[*merge.InputError](err); ok && !strained {
+		if _, statErr := os.Stat(inputs[e.Input].Path); statErr != nil {
+			return fault{mergeplan.Missing, e.Input, err}
+		}
+		return fault{mergeplan.Unusable, e.Input, err}
+	}
+	if _, ok := errors.AsType[syscall.Errno](err); ok {
+		return fault{kind: mergeplan.Storage, error: err}
+	}
+	return fault{kind: mergeplan.Fatal, error: err}
+}
+
+func (c *Courier) carryOut(ctx context.Context, o Order, path string) Report {
+	report := Report{Run: o.Job.Run, Outcome: mergeplan.Outcome{ID: o.Fold.ID}}
+	inbox := path + ".inbox"
+	defer os.RemoveAll(inbox)
+	inputs, err := c.gather(ctx, o, inbox)
+	if err == nil {
+		err = c.limited(ctx, c.folds, o.Job.Run, "merge", func() error {
+			if o.Fold.Finish == 0 {
+				return c.fold(ctx, o.Job, inputs, inbox, path)
+			}
+			merged, err := merge.Finish(ctx, filepath.Join(o.Job.Output, "merged"), o.Job.Merges, inputs[0].Path, o.Fold.Finish)
+			if err == nil {
+				report.Merged = &merged
+			}
+			return err
+		})
+	}
+	if err != nil {
+		f := classify(err, inputs)
+		report.Outcome.Fault, report.Outcome.Input, report.Outcome.Reason = f.kind, f.input, f.Error()
+	}
+	return report
+}
+
+// gather makes every input readable here, or fails with the first that is not.
+func (c *Courier) gather(ctx context.Context, o Order, inbox string) ([]merge.Input, error) {
+	if len(o.Fold.Inputs) == 0 {
+		return nil, errors.New("an order to merge nothing")
+	}
+	if err := os.MkdirAll(inbox, 0o700); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	inputs := make([]merge.Input, len(o.Fold.Inputs))
+	var fetches sync.WaitGroup
+	for i, in := range o.Fold.Inputs {
+		if in.Node == c.Node.ID() {
+			inputs[i] = c.local(o.Job, in)
+			continue
+		}
+		fetches.Go(func() {
+			var err error
+			if inputs[i], err = c.fetch(ctx, o, i, inbox); err != nil {
+				cancel(err)
+			}
+		})
+	}
+	fetches.Wait()
+	return inputs, context.Cause(ctx)
+}
+
+func (c *Courier) local(job Job, in mergeplan.Input) merge.Input {
+	if in.Piece == 0 {
+		return merge.Input{Path: c.Folder(job, in.Task), Task: in.Task}
+	}
+	return merge.Input{Path: c.piecePath(job, in.Piece), Task: merge.NoTask}
+}
+
+func (c *Courier) fold(ctx context.Context, job Job, inputs []merge.Input, inbox, path string) error {
+	// A single piece that was fetched is the result already.
+	draft, fetched := inputs[0].Path, len(inputs) == 1 && filepath.Dir(inputs[0].Path) == inbox
+	if !fetched {
+		draft = filepath.Join(inbox, "draft")
+	}
+	f, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	if !fetched {
+		err = merge.Fold(ctx, f, job.Merges, inputs)
+	}
+	if err == nil && c.Durable {
+		err = f.Sync()
+	}
+	if err = errors.Join(err, f.Close()); err == nil {
+		err = os.Rename(draft, path)
+	}
+	if err == nil && c.Durable {
+		atomicfile.SyncDir(filepath.Dir(path))
+	}
+	return err
+}
+
+// size is the number of bytes that folding an input reads.
+func size(job Job, in merge.Input) (int64, error) {
+	paths := []string{in.Path}
+	if in.Task != merge.NoTask {
+		paths = nil
+		for _, m := range job.Merges {
+			for _, name := range merge.Files(m) {
+				paths = append(paths, filepath.Join(in.Path, name))
+			}
+		}
+	}
+	var total int64
+	for _, path := range paths {
+		// Another user's file may be visible and yet not readable.
+		if err := unix.Access(path, unix.R_OK); err != nil {
+			return 0, err
+		}
+		info, err := os.Stat(path)
+		if err != nil {
+			return 0, err
+		}
+		total += info.Size()
+	}
+	return total, nil
+}
+
+// Discard deletes a task's own copies of the files whose merges ask for that.
+func Discard(job Job, folder string) {
+	for _, m := range job.Merges {
+		for _, name := range merge.Files(m) {
+			if m.Discard && filepath.IsLocal(name) {
+				_ = os.Remove(filepath.Join(folder, name))
+			}
+		}
+	}
+}

@@ -1,0 +1,147 @@
+package courier
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"drover/engine/internal/merge"
+	"drover/engine/internal/mergeplan"
+	"drover/engine/runfile"
+	"drover/transport"
+)
+
+// pulse is how often a node that is packing says so.
+const pulse = 500 * time.Millisecond
+
+// A parcel is an input packed for the network. It is kept so that a transfer
+// can resume, in a file with no name, which even a crash does not leave behind.
+type parcel struct {
+	cancel context.CancelFunc
+	ready  chan struct{}
+	// These are set before ready is closed.
+	file   *os.File
+	size   int64
+	answer answer
+}
+
+func (c *Courier) serve(ctx context.Context, _ string, s *transport.Stream) {
+	r, err := transport.Read[request](s)
+	if err != nil || slices.ContainsFunc(r.Job.Merges, leavesFolder) {
+		return
+	}
+	k := r.key()
+	switch r.Want {
+	case wantPath:
+		_ = transport.Write(s, answer{Path: c.local(r.Job, r.Input).Path})
+	case wantPacked:
+		p := c.pack(k, r)
+		for {
+			select {
+			case <-p.ready:
+				_ = transport.Write(s, p.answer)
+				return
+			case <-time.After(pulse):
+				if transport.Write(s, answer{Packing: true}) != nil {
+					return
+				}
+			case <-ctx.Done():
+				return
+			}
+		}
+	case wantBytes:
+		p := c.pack(k, r)
+		if <-p.ready; p.file == nil {
+			_ = transport.Decline(s, errors.New(p.answer.Reason))
+		} else if transport.Send(s, p.file, p.size) != nil {
+			s.Abort()
+		}
+	case wantNoMore:
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if p := c.parcels[k]; p != nil {
+			c.discardParcel(k, p)
+		}
+	}
+}
+
+// key keeps a folder's parcel to one fold, since a retry may change the folder.
+func (r request) key() key {
+	if r.Input.Piece != 0 {
+		return key{run: r.Job.Run, id: r.Input.Piece}
+	}
+	return key{r.Job.Run, r.Fold, r.Input.Task + 1}
+}
+
+func leavesFolder(m runfile.Merge) bool {
+	return slices.ContainsFunc(merge.Files(m), func(name string) bool { return !filepath.IsLocal(name) })
+}
+
+// pack returns the input's parcel, and starts to make it if there is none.
+func (c *Courier) pack(k key, r request) *parcel {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if p := c.parcels[k]; p != nil {
+		return p
+	}
+	ctx, cancel := context.WithCancel(c.ctx)
+	p := &parcel{cancel: cancel, ready: make(chan struct{}), answer: answer{Fault: mergeplan.Unreachable, Reason: "the worker is leaving"}}
+	if ctx.Err() != nil {
+		close(p.ready)
+		return p
+	}
+	c.parcels[k] = p
+	c.spawn(func() {
+		in := c.local(r.Job, r.Input)
+		err := c.limited(ctx, c.folds, k.run, "merge", func() error { return p.fill(ctx, c.Scratch(r.Job), r.Job, in) })
+		if err == nil {
+			p.answer = answer{}
+			close(p.ready)
+			<-ctx.Done()
+			_ = p.file.Close()
+			return
+		}
+		// What ails this node is no fault of the one that asked.
+		if f := classify(err, []merge.Input{in}); f.kind == mergeplan.Missing || f.kind == mergeplan.Unusable {
+			p.answer.Fault = f.kind
+		}
+		p.answer.Reason = err.Error()
+		c.mu.Lock()
+		c.discardParcel(k, p)
+		c.mu.Unlock()
+		close(p.ready)
+	})
+	return p
+}
+
+func (p *parcel) fill(ctx context.Context, dir string, job Job, in merge.Input) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(dir, "parcel")
+	if err != nil {
+		return err
+	}
+	_ = os.Remove(f.Name())
+	var info os.FileInfo
+	if err = merge.Pack(ctx, f, job.Merges, in); err == nil {
+		info, err = f.Stat()
+	}
+	if err != nil {
+		_ = f.Close()
+		return err
+	}
+	p.file, p.size = f, info.Size()
+	return nil
+}
+
+// discardParcel needs the lock.
+func (c *Courier) discardParcel(k key, p *parcel) {
+	p.cancel()
+	if c.parcels[k] == p {
+		delete(c.parcels, k)
+	}
+}
