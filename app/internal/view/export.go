@@ -1,0 +1,78 @@
+package view
+
+import (
+	"context"
+	"encoding/csv"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"drover/engine/api"
+)
+
+// A TaskLister gives pages of a run's tasks.
+type TaskLister interface {
+	Tasks(ctx context.Context, q api.TaskQuery) (api.TaskPage, error)
+}
+
+// EachTask visits the tasks that a query selects, a page at a time, until visit returns false.
+func EachTask(ctx context.Context, l TaskLister, q api.TaskQuery, visit func(api.Task) bool) error {
+	for {
+		page, err := l.Tasks(ctx, q)
+		if err != nil {
+			return err
+		}
+		for _, t := range page.Tasks {
+			if !visit(t) {
+				return nil
+			}
+		}
+		if q.Offset += len(page.Tasks); len(page.Tasks) == 0 || q.Offset >= page.Total {
+			return nil
+		}
+	}
+}
+
+// ExportTasks writes a run's tasks as CSV for a spreadsheet.
+func ExportTasks(ctx context.Context, l TaskLister, run api.RunID, w io.Writer) error {
+	// Without the mark, Excel reads UTF-8 as its local code page.
+	if _, err := io.WriteString(w, "\ufeff"); err != nil {
+		return err
+	}
+	out := csv.NewWriter(w)
+	header := []string{"index", "label", "state", "attempts", "exit_code", "place", "device", "started", "seconds", "peak_gpu_bytes", "reason"}
+	if err := out.Write(header); err != nil {
+		return err
+	}
+	if err := EachTask(ctx, l, api.TaskQuery{Run: run}, func(t api.Task) bool { return out.Write(taskRecord(t)) == nil }); err != nil {
+		return err
+	}
+	out.Flush()
+	return out.Error()
+}
+
+func taskRecord(t api.Task) []string {
+	var exit, started, seconds, peak string
+	if t.ExitCode != nil {
+		exit = strconv.Itoa(*t.ExitCode)
+	}
+	if !t.Started.IsZero() {
+		started, seconds = t.Started.Format(time.RFC3339), strconv.FormatFloat(float64(t.Elapsed), 'f', 3, 64)
+	}
+	if t.PeakGPUMemory > 0 {
+		peak = strconv.FormatInt(t.PeakGPUMemory, 10)
+	}
+	return []string{
+		strconv.Itoa(t.Index), inert(t.Label), string(t.State), strconv.Itoa(t.Attempts), exit,
+		inert(Place(t)), inert(t.Device), started, seconds, peak, inert(t.Reason),
+	}
+}
+
+// inert keeps a spreadsheet from taking a text for a formula.
+func inert(text string) string {
+	if rest := strings.TrimLeft(text, " \t\r\n"); rest != "" && strings.ContainsAny(rest[:1], "=+-@") {
+		return "'" + text
+	}
+	return text
+}

@@ -1,0 +1,112 @@
+// Package prefs stores what the window remembers between sessions: its size,
+// its theme, and what was typed into each form. A file that cannot be used is
+// never overwritten.
+package prefs
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+const (
+	version = 1
+	// maxRuns bounds how many runs can be opened in their form again.
+	maxRuns = 200
+)
+
+// Prefs is all that is remembered.
+type Prefs struct {
+	Version int     `json:"version"`
+	Width   float32 `json:"width"`
+	Height  float32 `json:"height"`
+	// Theme is "light", "dark", or empty to follow the desktop.
+	Theme string `json:"theme"`
+	// Forms holds each panel's last values.
+	Forms map[string]Form `json:"forms"`
+	// Runs holds the forms that the latest runs were started from, oldest first.
+	Runs []Run `json:"runs"`
+}
+
+// A Form is a panel's fields and the choices beside them.
+type Form struct {
+	Values    map[string]string `json:"values"`
+	Dir       string            `json:"dir"`
+	Profile   string            `json:"profile,omitempty"`
+	Strategy  string            `json:"strategy,omitempty"`
+	GPUMemory string            `json:"gpu_memory,omitempty"`
+}
+
+// A Run is a form as it was run, known by its output folder.
+type Run struct {
+	Output string `json:"output"`
+	Form   Form   `json:"form"`
+}
+
+// Path is the file's place in the folder of a user's settings.
+func Path(config string) string { return filepath.Join(config, "window.json") }
+
+// Load reads the file. It returns usable values also with an error, after which
+// they must not be saved.
+func Load(path string) (Prefs, error) {
+	fresh := func() Prefs { return Prefs{Version: version, Width: 1280, Height: 720, Forms: map[string]Form{}} }
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fresh(), nil
+	}
+	p := fresh()
+	if err == nil {
+		err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &p)
+	}
+	switch {
+	case p.Version > version:
+		return fresh(), fmt.Errorf("%s is from a newer drover (format %d); upgrade, or delete it to have this window remember its forms", path, p.Version)
+	case err != nil:
+		return fresh(), fmt.Errorf("%s cannot be read (%w); delete it to have the window remember its forms again", path, err)
+	case p.Forms == nil:
+		p.Forms = map[string]Form{}
+	}
+	p.Width, p.Height = min(max(p.Width, 1), 8192), min(max(p.Height, 1), 8192)
+	return p, nil
+}
+
+// Ran records the form that a run was started from.
+func (p *Prefs) Ran(output string, form Form) {
+	p.Runs = append(p.Runs[max(0, len(p.Runs)-maxRuns+1):], Run{output, form})
+}
+
+// FormOf returns the form that a run was started from, if that is known.
+func (p *Prefs) FormOf(output string) (Form, bool) {
+	for _, r := range slices.Backward(p.Runs) {
+		if r.Output == output {
+			return r.Form, true
+		}
+	}
+	return Form{}, false
+}
+
+// Save replaces the file, whole or not at all.
+func (p Prefs) Save(path string) error {
+	data, err := json.MarshalIndent(p, "", "\t")
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(filepath.Dir(path), ".window-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	_, err = f.Write(data)
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), path)
+}

@@ -1,0 +1,109 @@
+package preview
+
+import (
+	"bytes"
+	"context"
+	"encoding/csv"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"drover/app/internal/view"
+	"drover/engine/api"
+)
+
+// An Entry is a file of a run.
+type Entry struct {
+	// Path starts at the run's output folder.
+	Path string
+	api.File
+}
+
+// List returns the files of a run that are worth a look: merged ones, those of
+// one task, and those of the run itself. Pictures come first in each.
+func List(ctx context.Context, files api.Files, run api.RunID, task int) ([]Entry, error) {
+	var entries []Entry
+	for _, dir := range []string{"merged", api.TaskDir(task), ""} {
+		found, err := files.ListFiles(ctx, api.RunPath{Run: run, Path: dir})
+		if err != nil && dir == "" { // the others need not exist
+			return nil, err
+		}
+		found = slices.DeleteFunc(slices.Clone(found), func(f api.File) bool { return f.Dir || strings.HasPrefix(f.Name, ".") })
+		slices.SortFunc(found, func(a, b api.File) int {
+			if rank(a.Name) != rank(b.Name) {
+				return rank(a.Name) - rank(b.Name)
+			}
+			return view.Natural(a.Name, b.Name)
+		})
+		for _, f := range found {
+			entries = append(entries, Entry{path.Join(dir, f.Name), f})
+		}
+	}
+	return entries, nil
+}
+
+func rank(name string) int {
+	switch {
+	case name == "scaled_mip.mrc": // what template matching is judged by
+		return 0
+	case IsPicture(name):
+		return 1
+	}
+	return 2
+}
+
+// A Peak is a column and a row of a picture, counted from 0.
+type Peak struct {
+	X, Y float64
+	// About is its line of the table.
+	About string
+}
+
+// maxPeaks bounds what is drawn on a picture.
+const maxPeaks = 5000
+
+// PeaksFor finds the table of peaks that lies beside a picture.
+func PeaksFor(entries []Entry, picture string) (Entry, bool) {
+	for _, e := range entries {
+		ext := path.Ext(e.Name)
+		if path.Dir(e.Path) == path.Dir(picture) && strings.HasPrefix(e.Name, "peaks") && (ext == ".csv" || ext == ".tsv") {
+			return e, true
+		}
+	}
+	return Entry{}, false
+}
+
+// LoadPeaks reads the start of a table whose header names the columns x and y.
+func LoadPeaks(ctx context.Context, files api.Files, p api.RunPath) ([]Peak, error) {
+	chunk, err := files.ReadFile(ctx, api.ReadQuery{RunPath: p})
+	return parsePeaks(chunk.Data), err
+}
+
+func parsePeaks(data []byte) (peaks []Peak) {
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	r := csv.NewReader(bytes.NewReader(data))
+	r.Comment, r.LazyQuotes = '#', true
+	if i := bytes.IndexAny(data, ",;\t"); i >= 0 {
+		r.Comma = rune(data[i])
+	}
+	header, _ := r.Read()
+	column := func(name string) int {
+		return slices.IndexFunc(header, func(h string) bool { return strings.EqualFold(strings.TrimSpace(h), name) })
+	}
+	for x, y := column("x"), column("y"); x >= 0 && y >= 0 && len(peaks) < maxPeaks; {
+		row, err := r.Read()
+		if err != nil {
+			break
+		}
+		px, errX := strconv.ParseFloat(strings.TrimSpace(row[x]), 64)
+		py, errY := strconv.ParseFloat(strings.TrimSpace(row[y]), 64)
+		if errX == nil && errY == nil && px >= 0 && py >= 0 {
+			for i := range row {
+				row[i] = header[i] + " " + row[i]
+			}
+			peaks = append(peaks, Peak{px, py, view.Join(row...)})
+		}
+	}
+	return peaks
+}

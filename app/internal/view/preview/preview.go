@@ -1,0 +1,128 @@
+// Package preview makes pictures of a run's MRC, NPY and PNG files, in bounded
+// memory whatever their size. It reads through the master, so it works attached.
+package preview
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"image"
+	"image/color"
+	"image/draw"
+	"image/png"
+	"io"
+	"path"
+	"strings"
+
+	scale "golang.org/x/image/draw"
+
+	"drover/engine/api"
+)
+
+// maxPNG is the most pixels of a PNG, which can only be decoded whole.
+const maxPNG = 32 << 20
+
+// A Picture is one slice of a file. It never changes.
+type Picture struct {
+	// Image may be smaller than Width by Height, the size of the data.
+	Image         *image.RGBA
+	Width, Height int
+	// Slice counts from 0, of Slices.
+	Slice, Slices int
+	// About gives the format, type and shape.
+	About string
+	// Low and High are the values shown as black and white; equal for a PNG.
+	Low, High float32
+	// Upward is set when row 0 is shown at the bottom, as MRC files are.
+	Upward bool
+}
+
+// A Contrast says which values are shown as black and white.
+type Contrast string
+
+// The contrasts. Auto leaves out the darkest and brightest half percent.
+const (
+	Auto Contrast = "Auto contrast"
+	Full Contrast = "Full range"
+)
+
+// Middle asks for the central slice.
+const Middle = -1
+
+// IsPicture reports whether a file's name promises something that [Load] reads.
+func IsPicture(name string) bool {
+	switch path.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz")) {
+	case ".mrc", ".mrcs", ".map", ".st", ".rec", ".npy", ".png":
+		return true
+	}
+	return false
+}
+
+// Load reads one slice of a file.
+func Load(ctx context.Context, files api.Files, p api.RunPath, slice int, contrast Contrast) (Picture, error) {
+	probe, err := files.ReadFile(ctx, api.ReadQuery{RunPath: p, Limit: 4})
+	if err != nil {
+		return Picture{}, err
+	}
+	source := remote(func(q api.ReadQuery) (api.Chunk, error) { q.RunPath = p; return files.ReadFile(ctx, q) })
+	var picture Picture
+	if string(probe.Data) == "\x89PNG" {
+		picture, err = loadPNG(source, probe.Size)
+	} else {
+		picture, err = loadArray(source, probe.Size, slice, contrast)
+	}
+	if err != nil {
+		return Picture{}, fmt.Errorf("%s: %w", p.Path, err)
+	}
+	return picture, nil
+}
+
+// A remote reads a file through the master.
+type remote func(api.ReadQuery) (api.Chunk, error)
+
+func (read remote) ReadAt(dst []byte, offset int64) (n int, err error) {
+	for n < len(dst) {
+		chunk, err := read(api.ReadQuery{Offset: offset + int64(n), Limit: min(len(dst)-n, api.MaxRead)})
+		if err != nil {
+			return n, err
+		}
+		if len(chunk.Data) == 0 {
+			return n, io.EOF
+		}
+		n += copy(dst[n:], chunk.Data)
+	}
+	return n, nil
+}
+
+func loadPNG(source io.ReaderAt, size int64) (Picture, error) {
+	open := func() io.Reader { return bufio.NewReaderSize(io.NewSectionReader(source, 0, size), 256<<10) }
+	config, err := png.DecodeConfig(open())
+	if err != nil {
+		return Picture{}, err
+	}
+	if int64(config.Width)*int64(config.Height) > maxPNG {
+		return Picture{}, fmt.Errorf("%d×%d is over the %d megapixels that a preview takes; open the folder to see it", config.Width, config.Height, maxPNG>>20)
+	}
+	decoded, err := png.Decode(open())
+	if err != nil {
+		return Picture{}, err
+	}
+	// Plots are often drawn in black on nothing.
+	paper := image.NewRGBA(decoded.Bounds())
+	draw.Draw(paper, paper.Rect, image.NewUniform(color.White), image.Point{}, draw.Src)
+	draw.Draw(paper, paper.Rect, decoded, image.Point{}, draw.Over)
+	return Picture{
+		Image: shrink(paper), Width: config.Width, Height: config.Height, Slices: 1,
+		About: fmt.Sprintf("PNG %d×%d", config.Width, config.Height),
+	}, nil
+}
+
+func shrink(src *image.RGBA) *image.RGBA {
+	if binning(src.Rect.Dx()) == 1 && binning(src.Rect.Dy()) == 1 {
+		return src
+	}
+	bin := binning(max(src.Rect.Dx(), src.Rect.Dy()))
+	dst := image.NewRGBA(image.Rect(0, 0, max(1, src.Rect.Dx()/bin), max(1, src.Rect.Dy()/bin)))
+	scale.BiLinear.Scale(dst, dst.Rect, src, src.Rect, draw.Src, nil)
+	return dst
+}

@@ -1,0 +1,125 @@
+package view
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"drover/engine/api"
+)
+
+const (
+	// MaxSpans is how many tasks a timeline shows: those that started last.
+	MaxSpans = 20_000
+	// A straggler takes over stragglerFactor times the median, and at least a second.
+	stragglerFactor = 2
+)
+
+// A Timeline shows when each device ran which task.
+type Timeline struct {
+	Lanes []Lane
+	// Length runs from the first start to the last end.
+	Length api.Seconds
+	// Partial is set when earlier tasks were left out.
+	Partial bool
+}
+
+// A Lane is a row of tasks that do not overlap. Tasks that shared a device take a lane each.
+type Lane struct {
+	Name  string
+	Spans []Span
+	// Busy is the share of the timeline that its spans cover.
+	Busy float64
+}
+
+// A Span is a task's latest attempt.
+type Span struct {
+	Task      *api.Task
+	From, To  api.Seconds
+	Straggler bool
+}
+
+// LoadTimeline reads a run's tasks and lays them out.
+func LoadTimeline(ctx context.Context, l TaskLister, run api.RunID) (Timeline, error) {
+	var tasks []api.Task
+	partial := false
+	// Tasks that never started sort last, so the first of them ends the list.
+	err := EachTask(ctx, l, api.TaskQuery{Run: run, Order: api.ByStarted, Descending: true}, func(t api.Task) bool {
+		if t.Started.IsZero() {
+			return false
+		}
+		if partial = len(tasks) == MaxSpans; !partial {
+			tasks = append(tasks, t)
+		}
+		return !partial
+	})
+	line := layOut(tasks)
+	line.Partial = partial
+	return line, err
+}
+
+func layOut(tasks []api.Task) (line Timeline) {
+	if len(tasks) == 0 {
+		return line
+	}
+	slices.SortStableFunc(tasks, func(a, b api.Task) int { return a.Started.Compare(b.Started) })
+	slow := max(stragglerFactor*medianTime(tasks), 1)
+	devices := map[string][]Lane{}
+	for i := range tasks {
+		t := &tasks[i]
+		from := api.SecondsOf(t.Started.Sub(tasks[0].Started))
+		span := Span{t, from, from + t.Elapsed, t.Elapsed > slow}
+		line.Length = max(line.Length, span.To)
+		for _, name := range deviceNames(*t) {
+			devices[name] = place(devices[name], name, span)
+		}
+	}
+	for _, name := range slices.SortedFunc(maps.Keys(devices), Natural) {
+		for _, lane := range devices[name] {
+			lane.Busy = min(1, lane.Busy/max(float64(line.Length), 1e-9))
+			line.Lanes = append(line.Lanes, lane)
+		}
+	}
+	return line
+}
+
+// medianTime is that of the tasks that succeeded, or for ever while those are too few to tell.
+func medianTime(tasks []api.Task) api.Seconds {
+	var times []api.Seconds
+	for _, t := range tasks {
+		if t.State == api.Succeeded {
+			times = append(times, t.Elapsed)
+		}
+	}
+	if len(times) < 3 {
+		return api.SecondsOf(100 * 365 * 24 * time.Hour)
+	}
+	slices.Sort(times)
+	return times[len(times)/2]
+}
+
+func deviceNames(t api.Task) []string {
+	if len(t.GPUs) == 0 {
+		return []string{t.Worker + " CPU"}
+	}
+	var names []string
+	for _, gpu := range t.GPUs {
+		names = append(names, Place(api.Task{Worker: t.Worker, GPUs: []int{gpu}}))
+	}
+	return names
+}
+
+// place puts a span in the first lane that is free. Start and length come from
+// two clocks, so a slight overlap is no reason for another lane.
+func place(lanes []Lane, name string, s Span) []Lane {
+	i := slices.IndexFunc(lanes, func(l Lane) bool {
+		last := l.Spans[len(l.Spans)-1]
+		return last.To-min(0.25, (last.To-last.From)/2) <= s.From
+	})
+	if i < 0 {
+		i, lanes = len(lanes), append(lanes, Lane{Name: name})
+	}
+	lanes[i].Spans, lanes[i].Busy = append(lanes[i].Spans, s), lanes[i].Busy+float64(s.To-s.From)
+	return lanes
+}

@@ -1,0 +1,167 @@
+// Package view turns what a master reports into what people read: sentences,
+// tiles, timelines and tables. It knows no toolkit, and what it returns is never
+// changed afterwards, so it can be made on one goroutine and shown on another.
+package view
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"drover/engine/api"
+	"drover/engine/units"
+)
+
+// Unknown stands for a reading that was not given.
+const Unknown = "–"
+
+// Percent writes progress from 0 to 1. Only the whole is ever 100%.
+func Percent(progress *float64) string {
+	if progress == nil {
+		return Unknown
+	}
+	return strconv.Itoa(int(*progress*100+1e-9)) + "%"
+}
+
+// Time writes a length of time, in whole seconds from ten on.
+func Time(s api.Seconds) string {
+	if d := s.Duration(); d < 10*time.Second {
+		return units.Approx(d)
+	}
+	return Countdown(s)
+}
+
+// Countdown writes a length of time that changes while it is shown, in whole seconds.
+func Countdown(s api.Seconds) string { return units.Approx(s.Duration().Round(time.Second)) }
+
+// Left writes the time that remains, or nothing if that is unknown.
+func Left(s *api.Seconds) string {
+	if s == nil {
+		return ""
+	}
+	return Countdown(max(*s, 1)) + " left"
+}
+
+// Count writes a number of things: "1 task", "1,200 tasks".
+func Count(n int, thing string) string {
+	if n != 1 {
+		thing += "s"
+	}
+	return Number(n) + " " + thing
+}
+
+// Number writes a whole number with commas.
+func Number(n int) string { return humanize.Comma(int64(n)) }
+
+// Join puts a dot between the parts that are not empty.
+func Join(parts ...string) string {
+	var b strings.Builder
+	for _, part := range parts {
+		if part != "" && b.Len() > 0 {
+			b.WriteString(" · ")
+		}
+		b.WriteString(part)
+	}
+	return b.String()
+}
+
+// When writes a moment as briefly as is clear on the day of now.
+func When(t, now time.Time) string {
+	t, now = t.Local(), now.Local()
+	switch {
+	case t.IsZero():
+		return Unknown
+	case t.Year() != now.Year():
+		return t.Format("2 Jan 2006")
+	case t.YearDay() == now.YearDay():
+		return t.Format("today 15:04")
+	}
+	return t.Format("2 Jan 15:04")
+}
+
+// RunName tells a run from others of its name.
+func RunName(r api.Run) string { return fmt.Sprintf("%s #%d", r.Name, r.ID) }
+
+// Tally counts a run's tasks by state.
+func Tally(c api.Counts) string {
+	some := func(n int, state api.State) string {
+		if n == 0 {
+			return ""
+		}
+		return Number(n) + " " + string(state)
+	}
+	return Join(Number(c.Succeeded)+" of "+Number(c.Total)+" done", some(c.Running, api.Running), some(c.Paused, api.Paused),
+		some(c.Waiting, api.Waiting), some(c.Failed, api.Failed), some(c.Cancelled, api.Cancelled))
+}
+
+// Took writes how long an ended run took, or nothing.
+func Took(r api.Run) string {
+	if r.Started.IsZero() || r.Ended.IsZero() {
+		return ""
+	}
+	return Time(api.SecondsOf(r.Ended.Sub(r.Started)))
+}
+
+// Place writes where a task runs or ran.
+func Place(t api.Task) string {
+	if len(t.GPUs) == 0 {
+		return t.Worker
+	}
+	gpus := make([]string, len(t.GPUs))
+	for i, index := range t.GPUs {
+		gpus[i] = strconv.Itoa(index)
+	}
+	return t.Worker + " GPU " + strings.Join(gpus, ",")
+}
+
+// Detail is the one line that says most about a task.
+func Detail(t api.Task) string {
+	lines := strings.TrimSpace(t.LastLines)
+	last := lines[strings.LastIndexByte(lines, '\n')+1:]
+	switch t.State {
+	case api.Running:
+		return Join(t.Warning, t.Phase, Left(t.TimeLeft))
+	case api.Failed:
+		return Join(t.Reason, last)
+	}
+	return Join(t.Reason, t.Warning)
+}
+
+// Live returns the runs that have not ended.
+func Live(runs []api.Run) (live []api.Run) {
+	for _, r := range runs {
+		if !r.State.Ended() {
+			live = append(live, r)
+		}
+	}
+	return live
+}
+
+// Title is the window's, with the progress of all live runs first, where a task bar shows it.
+func Title(runs []api.Run, attached string) string {
+	title := "drover"
+	if attached != "" {
+		title += " on " + attached
+	}
+	live := Live(runs)
+	if len(live) == 0 {
+		return title
+	}
+	var done, total float64
+	for _, r := range live {
+		if total += float64(r.Counts.Total); r.Progress != nil {
+			done += *r.Progress * float64(r.Counts.Total)
+		}
+	}
+	what := live[0].Name
+	if len(live) > 1 {
+		what = Count(len(live), "run")
+	}
+	if done > 0 {
+		what = Percent(new(done/total)) + " " + what
+	}
+	return what + " – " + title
+}
