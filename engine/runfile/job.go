@@ -1,6 +1,7 @@
 package runfile
 
 import (
+	"sync/atomic"
 	"time"
 
 	"drover/engine/timeouts"
@@ -9,6 +10,7 @@ import (
 // A Job is a checked run file with its inputs listed: all that is needed to
 // make any of its tasks, without expanding them. Jobs are stored in the
 // journal by field name, so a field is never renamed or given another meaning.
+// Its methods are safe for concurrent use, as long as nobody changes it.
 type Job struct {
 	Name  string
 	Panel string
@@ -25,7 +27,12 @@ type Job struct {
 	Retries int
 	// Terminal gives each task a pseudo-terminal.
 	Terminal bool
+	// Direct is set when a shell line only starts a program, so that the
+	// shell can be left out.
+	Direct bool
 
+	// Constants holds [values], the placeholders that all tasks share.
+	Constants map[string]string
 	// Axes are the keys of [tasks]; the last varies fastest.
 	Axes []Axis
 	// Split, if set, is a range that drover cuts into tasks, in place of Axes.
@@ -34,6 +41,8 @@ type Job struct {
 	Watch *Watch
 	// Weight is a template for a task's relative cost; empty means equal.
 	Weight string
+	// WeightList stands in for Weight, with one number for each task.
+	WeightList []float32
 
 	Resources Resources
 	Timeouts  timeouts.Values
@@ -57,6 +66,9 @@ type Job struct {
 	// Final, if set, runs once beside the master, after all tasks have
 	// succeeded and their results are merged.
 	Final *Command
+
+	// cache holds a *compiled.
+	cache atomic.Value
 }
 
 // A Command is a template for either a shell line or an argument list.
@@ -70,9 +82,11 @@ type Axis struct {
 	Key string
 	// Values holds a list's items or a glob's paths.
 	Values []string
-	// Range stands in for Values.
+	// Range stands in for Values, in steps of Step or else of 1.
 	Range *Range
-	// Columns and Rows hold a table.
+	Step  int64
+	// Columns and Rows hold a table, read from the absolute path Table if set.
+	Table   string
 	Columns []string
 	Rows    [][]string
 	// Glob is the absolute pattern that Values came from.
@@ -170,7 +184,9 @@ type Place struct {
 type Task struct {
 	// Argv is ready to execute: a shell and its script, or the user's list.
 	Argv []string
-	// Env holds the run file's variables as NAME=VALUE.
+	// Dir is the absolute folder to start in.
+	Dir string
+	// Env holds PWD and the run file's variables as NAME=VALUE.
 	Env   []string
 	Stdin string
 	// Outputs and ProgressFile are absolute.

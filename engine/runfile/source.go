@@ -4,8 +4,15 @@
 package runfile
 
 import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 
+	"drover/engine/internal/textfile"
+	"drover/engine/internal/tomltree"
 	"drover/engine/timeouts"
 )
 
@@ -22,6 +29,35 @@ type Source struct {
 	Timeouts timeouts.Values
 	// Env is the submitter's environment, as NAME=VALUE.
 	Env []string
+	// Remote is set when workers on other hosts may take the tasks, so that a
+	// program need not exist on this one.
+	Remote bool
+}
+
+// Read returns the run file at path as a source, with nothing laid over it.
+func Read(path string) (Source, error) {
+	text, err := textfile.Read(path, tomltree.MaxSize)
+	if err != nil {
+		return Source{}, &Error{Message: err.Error()}
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	// A pipe, as in /dev/stdin, has no folder of its own.
+	if dir == "/dev" || dir == "/dev/fd" || dir == "/proc/self/fd" {
+		dir, err = os.Getwd()
+	}
+	return Source{File: path, Text: text, Dir: dir}, err
+}
+
+// Quote writes text as a TOML string, for a run file or a [Source.Set].
+func Quote(text string) string { return tomltree.Quote(text) }
+
+func (s *Source) getenv(name string) string {
+	for _, entry := range slices.Backward(s.Env) {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value
+		}
+	}
+	return ""
 }
 
 // An Error is a mistake in a run file, with the way out.
@@ -43,4 +79,12 @@ func (e *Error) Error() string {
 	default:
 		return e.File + ":" + strconv.Itoa(e.Line) + ": " + e.Message
 	}
+}
+
+// public turns a mistake in a node into an [*Error].
+func public(err error) error {
+	if e, ok := errors.AsType[*tomltree.Error](err); ok {
+		return &Error{File: e.File, Line: e.Line, Key: e.Key, Message: e.Message}
+	}
+	return err
 }

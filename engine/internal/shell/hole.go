@@ -1,0 +1,179 @@
+package shell
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// marker stands in a hole while the script is parsed. It is a valid name, so
+// that it is at home in arithmetic too.
+const marker = "DROVERHOLE"
+
+type quoting int
+
+const (
+	bare quoting = iota
+	inDouble
+	inSingle
+	inDollarSingle
+	inDocument
+	inLiteralDocument
+)
+
+// A hole is the place of one value.
+type hole struct {
+	at         int
+	quoting    quoting
+	arithmetic bool
+	// document is the here-document that the hole lies in, if any.
+	document *syntax.Redirect
+}
+
+func (h *hole) within(n syntax.Node) bool {
+	return int(n.Pos().Offset()) <= h.at && h.at < int(n.End().Offset())
+}
+
+// locate lets each construct around the hole, from the outside in, have its
+// say. It returns why no value can stand there, if none can.
+func (h *hole) locate(tree *syntax.File) (problem string) {
+	backquoted := false
+	compute := func(expressions ...syntax.ArithmExpr) {
+		for _, e := range expressions {
+			h.arithmetic = h.arithmetic || e != nil && h.within(e)
+		}
+	}
+	syntax.Walk(tree, func(node syntax.Node) bool {
+		// A here-document's body lies outside the span of its statement.
+		if r, ok := node.(*syntax.Redirect); ok && (r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc) {
+			if h.within(r.Word) {
+				problem = "a placeholder cannot be the word that ends a here-document"
+			} else if r.Hdoc != nil && h.within(r.Hdoc) {
+				h.quoting, h.document = inDocument, r
+				if word := r.Word.Lit(); word == "" || strings.Contains(word, `\`) {
+					h.quoting = inLiteralDocument
+				}
+				if h.quoting == inLiteralDocument && (backquoted || !plainDelimiter.MatchString(delimiter(r))) {
+					problem = "a quoted here-document with a placeholder must end in a plain word such as EOF, and stand outside backquotes"
+				}
+			}
+		}
+		if node == nil || !h.within(node) {
+			return true
+		}
+		switch n := node.(type) {
+		case *syntax.CmdSubst:
+			h.quoting, h.arithmetic, backquoted = bare, false, backquoted || n.Backquotes
+		case *syntax.DblQuoted:
+			h.quoting = inDouble
+		case *syntax.SglQuoted:
+			if h.quoting = inSingle; n.Dollar {
+				h.quoting = inDollarSingle
+			}
+		case *syntax.ParamExp:
+			if !n.Short {
+				h.quoting = bare
+				if n.Param != nil && h.within(n.Param) {
+					problem = "a placeholder cannot be the name of a shell variable"
+				}
+			}
+			if compute(n.Index); n.Slice != nil {
+				compute(n.Slice.Offset, n.Slice.Length)
+			}
+		case *syntax.Assign:
+			compute(n.Index)
+		case *syntax.ArrayElem:
+			compute(n.Index)
+		case *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.LetClause, *syntax.CStyleLoop:
+			h.quoting, h.arithmetic = bare, true
+		case *syntax.BinaryTest:
+			h.arithmetic = h.arithmetic || slices.Contains([]string{"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}, n.Op.String())
+		case *syntax.DeclClause:
+			h.arithmetic = h.arithmetic || slices.ContainsFunc(n.Args, declaresInteger)
+		}
+		return true
+	})
+	return problem
+}
+
+func declaresInteger(a *syntax.Assign) bool {
+	return a.Naked && a.Value != nil && strings.HasPrefix(a.Value.Lit(), "-") && strings.Contains(a.Value.Lit(), "i")
+}
+
+// reference replaces the hole's marker with the variable's value.
+func (h *hole) reference(source, name string) edit {
+	e := edit{from: h.at, to: h.at + len(marker), text: "${" + name + "}"}
+	switch {
+	case h.quoting == inSingle:
+		e.text = `'"` + e.text + `"'`
+	case h.quoting == inDollarSingle:
+		e.text = `'"` + e.text + `"$'`
+	case h.quoting == bare && !h.arithmetic:
+		e.text = `"` + e.text + `"`
+	}
+	if h.quoting == inSingle || h.quoting == inLiteralDocument {
+		return e
+	}
+	// A backslash or a dollar just before the hole must not reach into it.
+	before, dollar := strings.CutSuffix(source[:h.at], "$")
+	escaped := (len(before)-len(strings.TrimRight(before, `\`)))%2 == 1
+	processID := (len(before)-len(strings.TrimRight(before, "$")))%2 == 1
+	switch {
+	case !dollar && escaped:
+		e.text = `\` + e.text
+	case dollar && !escaped && !processID && h.quoting != inDollarSingle:
+		e.from, e.text = e.from-1, `\$`+e.text
+	}
+	return e
+}
+
+// inline writes a value as it would be typed in the hole.
+func (h *hole) inline(value string) string {
+	switch h.quoting {
+	case bare:
+		return Quote(value)
+	case inDouble:
+		return escape(value, "\\$`\"")
+	case inSingle:
+		return strings.ReplaceAll(value, "'", `'\''`)
+	case inDollarSingle:
+		return escape(value, `\'`)
+	case inDocument:
+		return escape(value, "\\$`")
+	default:
+		return value
+	}
+}
+
+func escape(text, special string) string {
+	var b strings.Builder
+	for i := range len(text) {
+		if strings.IndexByte(special, text[i]) >= 0 {
+			b.WriteByte('\\')
+		}
+		b.WriteByte(text[i])
+	}
+	return b.String()
+}
+
+var plainDelimiter = regexp.MustCompile(`^\w[\w.-]*$`)
+
+func delimiter(document *syntax.Redirect) string {
+	var b strings.Builder
+	_ = syntax.NewPrinter().Print(&b, document.Word)
+	return strings.NewReplacer(`'`, "", `"`, "", `\`, "").Replace(b.String())
+}
+
+// unquoteDocument turns <<'EOF', in which no variable is expanded, into a
+// <<EOF of the same content.
+func unquoteDocument(source string, document *syntax.Redirect) []edit {
+	edits := []edit{{int(document.Word.Pos().Offset()), int(document.Word.End().Offset()), delimiter(document)}}
+	for i := int(document.Hdoc.Pos().Offset()); i < min(len(source), int(document.Hdoc.End().Offset())); i++ {
+		if strings.IndexByte("\\$`", source[i]) >= 0 {
+			edits = append(edits, edit{i, i, `\`})
+		}
+	}
+	return edits
+}

@@ -1,0 +1,115 @@
+package shell
+
+import (
+	_ "embed"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+//go:embed functions.bash
+var functions string
+
+var usesFunctions = regexp.MustCompile(`\b(module|ml|conda|mamba|micromamba)\s`)
+
+const checkStatus = `_drover_check() { [ "$1" = 0 ] || { printf 'drover: setup failed at: %s\n' "$2" >&2; exit "$1"; }; }` + "\n"
+
+// A Program is a command and its setup, ready to take values.
+type Program struct {
+	shell, body string
+	holes       []hole
+	// export is set for a script with functions, which a child shell may run.
+	export bool
+}
+
+// Compile joins a command and its setup, which may be nil. The first statement
+// of the setup that fails ends the shell.
+func Compile(setup, command *Script) *Program {
+	p := &Program{shell: Path()}
+	if strings.HasSuffix(p.shell, "bash") && (setup != nil || usesFunctions.MatchString(command.source)) {
+		for line := range strings.Lines(functions) {
+			if line = strings.TrimLeft(line, "\t"); line != "\n" && line[0] != '#' {
+				p.body += line
+			}
+		}
+	}
+	if setup != nil {
+		// Standard input holds the program's answers, and setup must not eat them.
+		p.body += checkStatus + "exec 9<&0 </dev/null\n" + setup.body(0, setup.checks()) + "\nexec <&9 9<&-\n"
+		p.holes, p.export = setup.holes, setup.declaresFunction()
+	}
+	p.body += command.body(len(p.holes), nil)
+	p.holes, p.export = slices.Concat(p.holes, command.holes), p.export || command.declaresFunction()
+	return p
+}
+
+// checks tests the status after each statement. "set -e" would not do: it
+// ignores a failure before &&, and trips inside activation scripts.
+func (s *Script) checks() []edit {
+	var edits []edit
+	check := func(statement string) string {
+		first, _, _ := strings.Cut(statement, "\n")
+		return "_drover_check $? " + Quote(strings.ReplaceAll(first, marker, "…"))
+	}
+	last := s.source
+	for i, statement := range s.tree.Stmts {
+		from := int(statement.Pos().Offset())
+		if i > 0 {
+			edits = append(edits, edit{from, from, check(last) + "; "})
+		}
+		last = s.source[from:min(len(s.source), int(statement.End().Offset()))]
+	}
+	return append(edits, edit{len(s.source), len(s.source), "\n\n" + check(last)})
+}
+
+func (s *Script) declaresFunction() bool {
+	for node := range syntax.Preorder(s.tree) {
+		if _, ok := node.(*syntax.FuncDecl); ok {
+			return true
+		}
+	}
+	return false
+}
+
+// Argv returns the command line that runs the program with these values: the
+// setup's, then the command's.
+func (p *Program) Argv(values []string) ([]string, error) {
+	var b strings.Builder
+	for i, value := range values {
+		if p.holes[i].arithmetic {
+			if err := CheckNumber(value); err != nil {
+				return nil, err
+			}
+		}
+		if p.export {
+			b.WriteString("export ")
+		}
+		b.WriteString(variable(i) + "=" + Quote(value) + "; ")
+	}
+	// The space keeps a script that starts with a dash from being an option.
+	return []string{p.shell, "-c", b.String() + " " + p.body}, nil
+}
+
+// Path returns this host's bash, or sh where there is none.
+func Path() string {
+	for _, path := range []string{"/bin/bash", "/usr/bin/bash"} {
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	if path, err := exec.LookPath("bash"); err == nil {
+		return path
+	}
+	return "/bin/sh"
+}
+
+// accepts asks the real shell to read a script without running it.
+func accepts(script string) bool {
+	cmd := exec.Command(Path(), "-n")
+	cmd.Stdin, cmd.Env = strings.NewReader(script), []string{}
+	return cmd.Run() == nil
+}

@@ -1,0 +1,127 @@
+// Package panel reads and keeps panels. A panel is a kind of job: a run file
+// with a form, and a namespace of timeouts. A run that starts from one names
+// it, so that a change to the panel's timeouts reaches the run while it goes on.
+package panel
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"drover/engine/internal/form"
+	"drover/engine/internal/tomltree"
+	"drover/engine/runfile"
+	"drover/engine/timeouts"
+)
+
+// A Field is one entry of a panel's form. Its Check method tests what the user
+// has typed, without looking at the disk.
+type Field = form.Field
+
+// A Kind is a sort of field.
+type Kind = form.Kind
+
+// The kinds. A Script is text of several lines. Glob, Table and List make one
+// task for each file, row or item.
+const (
+	Text   = form.Text
+	Script = form.Script
+	File   = form.File
+	Folder = form.Folder
+	Number = form.Number
+	Choice = form.Choice
+	Switch = form.Switch
+	Glob   = form.Glob
+	Table  = form.Table
+	List   = form.List
+)
+
+// A Panel is a parsed panel file.
+type Panel struct {
+	Name, Title, Help string
+	Fields            []Field
+	Timeouts          timeouts.Values
+	// Runnable is false for a panel with no command, which only holds timeouts.
+	Runnable bool
+}
+
+// Parse checks a panel's text. Its errors are [*runfile.Error].
+func Parse(name, text string) (*Panel, error) {
+	if err := checkName(name); err != nil {
+		return nil, err
+	}
+	if err := runfile.CheckPanel(name+".toml", text); err != nil {
+		return nil, err
+	}
+	root, err := tomltree.Parse(name+".toml", text)
+	if err != nil {
+		return nil, public(err)
+	}
+	var r tomltree.Reader
+	p := &Panel{
+		Name:     name,
+		Title:    cmp.Or(r.Text(root.Get("title")), name),
+		Help:     strings.TrimSpace(r.Text(root.Get("help"))),
+		Fields:   form.Read(&r, root.Get("field")),
+		Timeouts: timeouts.Values{},
+		Runnable: root.Get("command") != nil,
+	}
+	for _, f := range p.Fields {
+		p.Runnable = p.Runnable || f.Key == "command"
+	}
+	for _, e := range root.Get("timeouts").Entries() {
+		if timeout, err := timeouts.ParseName(e.Name); err == nil {
+			p.Timeouts[timeout] = r.Duration(e)
+		}
+	}
+	return p, public(r.Err)
+}
+
+// Source returns the run that the form stands for, with relative paths
+// starting at dir. A field that values lacks has its default. The Key of an
+// error, here or from loading the source, is the name of the field at fault.
+func (p *Panel) Source(values map[string]string, dir string) (runfile.Source, error) {
+	src := runfile.Source{Text: "panel = " + runfile.Quote(p.Name) + "\n", Dir: dir}
+	for _, f := range p.Fields {
+		text, given := values[f.Name]
+		if !given {
+			text = f.Default
+		}
+		if err := f.Check(text); err != nil {
+			return runfile.Source{}, &runfile.Error{File: "field " + f.Name, Key: f.Name, Message: err.Error()}
+		}
+		src.Set = append(src.Set, f.Name+"="+text)
+	}
+	return src, nil
+}
+
+// Values recovers the form's entries from the run.toml of a run that started
+// from this panel. A field that the run did not set is empty.
+func (p *Panel) Values(runFile string) (map[string]string, error) {
+	root, err := tomltree.Parse("run.toml", runFile)
+	if err != nil {
+		return nil, public(err)
+	}
+	values := map[string]string{}
+	for _, f := range p.Fields {
+		values[f.Name] = ""
+		if n := root.Get(f.Path()...); n != nil {
+			values[f.Name] = f.TextOf(n)
+		}
+	}
+	return values, nil
+}
+
+func checkName(name string) error {
+	if !runfile.ValidPanelName(name) {
+		return &runfile.Error{Message: runfile.Quote(name) + " cannot be a panel's name: use letters, digits, spaces and dashes"}
+	}
+	return nil
+}
+
+func public(err error) error {
+	if e, ok := errors.AsType[*tomltree.Error](err); ok {
+		return &runfile.Error{File: e.File, Line: e.Line, Key: e.Key, Message: e.Message}
+	}
+	return err
+}

@@ -1,0 +1,140 @@
+package panel
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"drover/engine/api"
+	"drover/engine/internal/atomicfile"
+	"drover/engine/internal/suggest"
+	"drover/engine/internal/textfile"
+	"drover/engine/internal/tomltree"
+	"drover/engine/runfile"
+)
+
+// A Store is the user's panels laid over the bundled ones. It reads the disk
+// at each call, so it sees edits made with any editor, and it is safe for
+// concurrent use.
+type Store struct {
+	dir     string
+	bundled fs.FS
+	// writing keeps one change from undoing another.
+	writing sync.Mutex
+}
+
+// NewStore returns the store of the NAME.toml files in dir and in bundled,
+// which may be nil. The folder is made when a panel is first saved.
+func NewStore(dir string, bundled fs.FS) *Store { return &Store{dir: dir, bundled: bundled} }
+
+// Names lists the panels, the default one first.
+func (s *Store) Names() []string {
+	entries, _ := os.ReadDir(s.dir)
+	if s.bundled != nil {
+		more, _ := fs.ReadDir(s.bundled, ".")
+		entries = append(entries, more...)
+	}
+	var names []string
+	for _, e := range entries {
+		if name, is := strings.CutSuffix(e.Name(), ".toml"); is && runfile.ValidPanelName(name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	if i := slices.Index(names, runfile.DefaultPanel); i > 0 {
+		names = slices.Concat(names[i:i+1], names[:i], names[i+1:])
+	}
+	return names
+}
+
+// Text returns a panel's text, and whether there is one that can be read.
+func (s *Store) Text(name string) (string, bool) {
+	d, err := s.read(name)
+	return d.Text, err == nil
+}
+
+// List returns every panel, each with what is wrong with it.
+func (s *Store) List() []api.Document {
+	var documents []api.Document
+	for _, name := range s.Names() {
+		d, err := s.read(name)
+		if err == nil {
+			_, err = Parse(name, d.Text)
+		}
+		if err != nil {
+			d.Problem = err.Error()
+		}
+		documents = append(documents, d)
+	}
+	return documents
+}
+
+func (s *Store) path(name string) string { return filepath.Join(s.dir, name+".toml") }
+
+func (s *Store) original(name string) (string, bool) {
+	if s.bundled == nil {
+		return "", false
+	}
+	data, err := fs.ReadFile(s.bundled, name+".toml")
+	return string(data), err == nil
+}
+
+func (s *Store) read(name string) (api.Document, error) {
+	d := api.Document{Kind: api.PanelKind, Name: name}
+	if err := checkName(name); err != nil {
+		return d, err
+	}
+	d.Text, d.Bundled = s.original(name)
+	text, err := textfile.Read(s.path(name), tomltree.MaxSize)
+	if errors.Is(err, fs.ErrNotExist) && d.Bundled {
+		return d, nil
+	}
+	d.Text, d.Changed = text, d.Bundled
+	return d, err
+}
+
+// Save stores a panel, unless its text does not parse.
+func (s *Store) Save(name, text string) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	return s.save(name, text)
+}
+
+func (s *Store) save(name, text string) error {
+	if _, err := Parse(name, text); err != nil {
+		return err
+	}
+	// With no copy in the way, the panel follows newer versions of drover.
+	if original, bundled := s.original(name); bundled && text == original {
+		if err := os.Remove(s.path(name)); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	}
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return err
+	}
+	return atomicfile.WriteFile(s.path(name), []byte(text), 0o600)
+}
+
+// Delete removes the user's panel, which brings back a bundled one of that name.
+func (s *Store) Delete(name string) error {
+	if err := checkName(name); err != nil {
+		return err
+	}
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	err := os.Remove(s.path(name))
+	if _, bundled := s.original(name); errors.Is(err, fs.ErrNotExist) && bundled {
+		return &api.UsageError{Message: fmt.Sprintf("the panel %q comes with drover and cannot be deleted", name)}
+	} else if errors.Is(err, fs.ErrNotExist) {
+		return &api.UsageError{Message: fmt.Sprintf("there is no panel %q%s", name, suggest.Hint(name, s.Names()))}
+	}
+	return err
+}

@@ -1,0 +1,175 @@
+package runfile
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"drover/engine/internal/form"
+	"drover/engine/internal/glob"
+	"drover/engine/internal/tomltree"
+)
+
+const (
+	// defaultSettle outlasts the pauses of a detector or a copy over the network.
+	defaultSettle = 3 * time.Second
+	// maxNumber keeps arithmetic on ranges from overflowing.
+	maxNumber = 1 << 61
+)
+
+// decodeTasks reads [values], [tasks] and count.
+func (l *loader) decodeTasks() {
+	j := l.job
+	j.Constants, l.axes = map[string]string{}, map[string]*node{}
+	for _, e := range l.Table(l.root.Get("values")).Entries() {
+		l.checkKey(e)
+		j.Constants[e.Name] = l.Text(e)
+	}
+	var split *node
+	for _, e := range l.Table(l.root.Get("tasks")).Entries() {
+		l.checkKey(e)
+		l.axes[e.Name] = e
+		if e.Get("split") != nil && split == nil {
+			split, j.Split = e, new(l.ends(l.Table(e, "split").Get("split")))
+		} else {
+			j.Axes = append(j.Axes, l.axis(e))
+		}
+	}
+	if n := l.root.Get("count"); n != nil {
+		l.axes[""] = n
+		j.Axes = append(j.Axes, Axis{Range: &Range{First: 1, Last: l.Int(n, 1, MaxTasks)}})
+	}
+	l.decodeWatch()
+	if split != nil {
+		l.foldAxes(split)
+	}
+	if j.Gang && (j.Split != nil || j.Watch != nil) {
+		l.Failf(l.root.Get("gang"), "a gang needs a fixed number of tasks, which split and watch do not give")
+	}
+}
+
+func (l *loader) checkKey(n *node) {
+	if slices.Contains([]string{"index", "count", "out", "gpus"}, n.Name) {
+		l.Failf(n, "{{%s}} is built in: give this key another name (for N equal tasks, write count = N above the first [section])", n.Name)
+	} else if !form.Name.MatchString(n.Name) {
+		l.Failf(n, "%q cannot be a placeholder: use letters, digits and underscores", n.Name)
+	}
+}
+
+// foldAxes keeps the single values beside a split, which has no other axes.
+func (l *loader) foldAxes(split *node) {
+	for _, a := range l.job.Axes {
+		if len(a.Values) != 1 {
+			l.Failf(l.axes[a.Key], "the tasks of this run come from splitting %q, so %s can have only one value", split.Name, l.axes[a.Key].Key)
+			return
+		}
+		l.job.Constants[a.Key] = a.Values[0]
+	}
+	l.job.Axes = nil
+}
+
+func (l *loader) axis(n *node) Axis {
+	a := Axis{Key: n.Name}
+	switch {
+	case n.Kind == tomltree.Array && len(n.Items) == 0:
+		l.Failf(n, "the list %q is empty, so there would be no task", n.Name)
+	case n.Kind == tomltree.Array && n.Items[0].Kind == tomltree.Table:
+		l.inlineRows(&a, n.Items)
+	case n.Kind != tomltree.Table:
+		a.Values = l.Texts(n)
+	case n.Get("glob") != nil:
+		a.Glob, a.Pending = l.pattern(l.Table(n, "glob", "watch", "settle", "idle", "stage").Get("glob")), true
+	case n.Get("table") != nil:
+		a.Table, a.Pending = l.path(l.Table(n, "table").Get("table")), true
+	case n.Get("range") != nil:
+		a.Range = new(l.ends(l.Table(n, "range", "step").Get("range")))
+		a.Step = l.Int(n.Get("step"), 1, maxNumber)
+	default:
+		l.Table(n, "glob", "range", "table", "split")
+		l.Failf(n, "%q needs a list, or one of glob, range and table; only one key can have a split", n.Name)
+	}
+	return a
+}
+
+func (l *loader) inlineRows(a *Axis, rows []*node) {
+	for _, e := range rows[0].Items {
+		a.Columns = append(a.Columns, e.Name)
+	}
+	for _, n := range rows {
+		if len(l.Table(n, a.Columns...).Items) != len(a.Columns) || len(a.Columns) == 0 {
+			l.Failf(n, "each row of %q needs the same keys, and at least one", a.Key)
+		}
+		var row []string
+		for _, column := range a.Columns {
+			row = append(row, l.Text(n.Get(column)))
+		}
+		a.Rows = append(a.Rows, row)
+	}
+}
+
+func (l *loader) ends(n *node) Range {
+	if n.Kind != tomltree.Array || len(n.Items) != 2 {
+		l.Failf(n, "%s takes the first and the last number, as in [1, 10]", n.Key)
+		return Range{}
+	}
+	r := Range{First: l.Int(n.Items[0], -maxNumber, maxNumber), Last: l.Int(n.Items[1], -maxNumber, maxNumber)}
+	if r.First > r.Last {
+		l.Failf(n, "%s is empty: write the smaller number first", n.Key)
+	}
+	return r
+}
+
+// pattern makes a glob absolute. The name of a folder that exists is never
+// taken for wildcards, whatever brackets it holds.
+func (l *loader) pattern(n *node) string {
+	dir, rest := l.anchor(n)
+	if rest == "" {
+		l.Failf(n, `the glob is empty: write a pattern like "movies/*.tif"`)
+	}
+	path := filepath.Join(dir, rest)
+	n.Kind, n.Text = tomltree.String, filepath.Join(glob.Escape(dir), rest)
+	for head := path; !l.draft && len(head) > len(dir); head = filepath.Dir(head) {
+		if _, err := os.Lstat(head); err == nil {
+			n.Text = glob.Escape(head) + path[len(head):]
+			break
+		}
+	}
+	if !glob.Valid(n.Text) {
+		l.Failf(n, `the glob has a [ or { that is not closed: write \[ for the character itself`)
+	}
+	return n.Text
+}
+
+// decodeWatch moves the watched glob to the front, where new files add tasks
+// without renumbering the earlier ones.
+func (l *loader) decodeWatch() {
+	j, loose := l.job, l.root.Get("watch")
+	for i, a := range slices.Clone(j.Axes) {
+		if a.Glob == "" {
+			continue
+		}
+		options := l.axes[a.Key]
+		n := cmp.Or(options.Get("watch"), loose)
+		on, isSwitch := tomltree.ParseBool(cmp.Or(n, options).Text)
+		if loose = nil; n == nil || isSwitch && !on {
+			continue
+		}
+		if j.Watch != nil {
+			l.Failf(n, "only one glob of a run can be watched")
+		}
+		idle := options.Get("idle")
+		if n.Kind == tomltree.Table {
+			options, idle = l.Table(n, "settle", "idle"), cmp.Or(n.Get("idle"), idle)
+		} else if !isSwitch {
+			idle = n
+		}
+		j.Watch = &Watch{Settle: cmp.Or(l.Duration(options.Get("settle")), defaultSettle), Idle: l.Duration(idle)}
+		a.Pending = false
+		j.Axes = slices.Concat([]Axis{a}, j.Axes[:i], j.Axes[i+1:])
+	}
+	if loose != nil && loose.Text != "false" && !l.draft {
+		l.Failf(loose, `there is no glob to watch: add one under [tasks], as in movie = { glob = "*.tif" }`)
+	}
+}

@@ -1,0 +1,78 @@
+package runfile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"drover/engine/internal/shell"
+	"drover/engine/internal/tomltree"
+)
+
+// checkedTasks is how many tasks are tried out before a run starts. A later
+// one with a bad value fails by itself.
+const checkedTasks = 2000
+
+// checkTemplates finds unknown placeholders and scripts that do not parse.
+func (l *loader) checkTemplates() {
+	for _, n := range l.templates {
+		_, err := l.job.bind(n.Text)
+		if e, ok := errors.AsType[*placeholderError](err); ok {
+			l.failAt(n, e.snippet, e)
+		}
+	}
+	final := cmp.Or(l.root.Get("final", "command"), l.root.Get("final"))
+	for _, n := range l.List(final) {
+		t, _ := l.job.bind(n.Text)
+		if i := slices.IndexFunc(t.refs, func(r ref) bool { return r.perTask() }); i >= 0 {
+			l.failAt(n, t.names[i], fmt.Errorf("final runs once, after all tasks, so it has no {{%s}}: put a shared value under [values]", t.names[i]))
+		}
+	}
+	for _, n := range []*node{l.root.Get("command"), l.root.Get("setup"), final} {
+		if n.Is(tomltree.String) && l.Err == nil {
+			t, _ := parseTemplate(n.Text)
+			_, err := shell.Parse(t.text)
+			if e, ok := errors.AsType[*shell.Error](err); ok {
+				lines := strings.Split(n.Text, "\n")
+				l.failAt(n, lines[min(max(e.Line, 1), len(lines))-1], e)
+			}
+		}
+	}
+	if _, err := l.job.compiled(); err != nil {
+		l.Failf(cmp.Or(l.root.Get("setup"), l.root), "%v", err)
+	}
+}
+
+// checkValues tries out the first tasks.
+func (l *loader) checkValues() {
+	j := l.job
+	count := min(j.Count(), checkedTasks)
+	if _, err := j.weights(count); err != nil {
+		l.Failf(l.root.Get("weight"), "%v", err)
+	}
+	collected := map[string]int{}
+	for i := 0; i < count && l.Err == nil; i++ {
+		s := j.preview(i)
+		s.at.Out = "/out"
+		t, err := j.Render(s.values, s.at)
+		if err != nil && !(errors.Is(err, os.ErrNotExist) && len(j.After) > 0) {
+			l.Failf(l.root.Get("command"), "task %d: %v", i, err)
+		}
+		for _, path := range t.Outputs {
+			name := filepath.Base(path)
+			if other, clash := collected[name]; clash && j.Collect != nil {
+				l.Failf(l.root.Get("collect"), "tasks %d and %d both write %q, and collect has one folder for all: put a placeholder in the file's name", other, i, name)
+			}
+			collected[name] = i
+		}
+	}
+	if count > 0 && len(j.After) == 0 {
+		if _, err := j.StagePaths(j.Values(0)); err != nil {
+			l.Failf(l.root.Get("stage"), "%v", err)
+		}
+	}
+}

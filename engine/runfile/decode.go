@@ -1,0 +1,156 @@
+package runfile
+
+import (
+	"cmp"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"drover/engine/internal/suggest"
+	"drover/engine/internal/tomltree"
+)
+
+func topKeys() []string {
+	return []string{"name", "panel", "command", "setup", "stdin", "workdir", "retries", "env", "outputs",
+		"tasks", "count", "values", "resources", "timeouts", "progress", "plot", "merge", "final", "strategy",
+		"weight", "priority", "after", "profile", "gang", "stage", "exclude_gpus", "terminal", "collect", "watch"}
+}
+
+var (
+	variableName = regexp.MustCompile(`^[^=\x00\s]+$`)
+	panelName    = regexp.MustCompile(`^[\pL\d][\pL\d_. +-]{0,63}$`)
+	gpuName      = regexp.MustCompile(`^(.+:)?(\d+|(GPU|MIG)-\S+)$`)
+)
+
+// ValidPanelName reports whether name can be a panel's, and so a file's.
+func ValidPanelName(name string) bool { return panelName.MatchString(name) }
+
+// decode reads every key, without looking at the disk.
+func (l *loader) decode() {
+	root := l.Table(l.root, slices.Concat(topKeys(), resourceKeys(), []string{"title", "help", "field", "version"})...)
+	for _, name := range resourceKeys() {
+		if n := root.Get(name); n != nil {
+			l.Failf(n, "%s is given under [resources] too: keep one", name)
+		}
+	}
+	j := &Job{
+		Command:  l.command(root.Get("command")),
+		Setup:    strings.TrimSpace(strings.Join(l.templateList(root.Get("setup")), "\n")),
+		Outputs:  l.templateList(root.Get("outputs")),
+		Env:      l.environment(root.Get("env")),
+		Retries:  int(l.Int(root.Get("retries"), 0, 1000)),
+		Terminal: l.Bool(root.Get("terminal")),
+		Priority: int(l.Int(root.Get("priority"), -1e6, 1e6)),
+		After:    l.Texts(root.Get("after")),
+		Profile:  l.Text(root.Get("profile")),
+		Gang:     l.Bool(root.Get("gang")),
+		Strategy: cmp.Or(Strategy(l.Choice(root.Get("strategy"), "dynamic", "even", "weighted", "strongest")), Dynamic),
+	}
+	l.job = j
+	if root.Get("command") == nil && !l.draft {
+		l.Failf(root, `there is no command: add a line like command = "prog {{index}}" above the first [section]`)
+	}
+	if j.Stdin = strings.Join(l.templateList(root.Get("stdin")), "\n"); root.Get("stdin").Is(tomltree.Array) {
+		j.Stdin += "\n"
+	}
+	if final := root.Get("final"); final.Is(tomltree.Table) {
+		j.Final = new(l.command(cmp.Or(l.Table(final, "command").Get("command"), final.NewString(""))))
+	} else if final != nil {
+		j.Final = new(l.command(final))
+	}
+	l.decodeIdentity()
+	l.decodeExcluded(root.Get("exclude_gpus"))
+	l.decodeTasks()
+	l.decodeStage(root.Get("stage"))
+	l.decodeWeight(root.Get("weight"))
+	l.decodeSections()
+}
+
+// decodeIdentity also writes into the file what it took from its name and place.
+func (l *loader) decodeIdentity() {
+	j, root := l.job, l.root
+	if root.Get("workdir") == nil {
+		root.Set(root.NewString("."), "workdir")
+	}
+	j.Dir = l.path(root.Get("workdir"))
+	j.Panel = cmp.Or(l.Text(root.Get("panel")), DefaultPanel)
+	if !ValidPanelName(j.Panel) {
+		l.Failf(root.Get("panel"), "%q cannot be a panel's name: use letters, digits, spaces and dashes", j.Panel)
+	} else if l.panels != nil && root.Get("panel") != nil {
+		if near, is := suggest.Nearest(j.Panel, l.panels.Names()); is && near != j.Panel && !numbered(near, j.Panel) {
+			l.Failf(root.Get("panel"), "unknown panel %q (did you mean %q?)", j.Panel, near)
+		}
+	}
+	fallback := j.Panel
+	if l.src.File != "" {
+		fallback = strings.TrimSuffix(filepath.Base(l.src.File), filepath.Ext(l.src.File))
+	}
+	j.Name = cmp.Or(strings.TrimSpace(l.Text(root.Take("name"))), fallback)
+	head := root.NewTable("version", root.ParseValue(strconv.Itoa(Version)))
+	head.Set(root.NewString(j.Name), "name")
+	root.Items = append(head.Items, root.Items...)
+}
+
+// numbered reports whether two names are of one series, as "run-a" and
+// "run-b" or "gromacs" and "gromacs2" are, and so no slip of the hand.
+func numbered(a, b string) bool {
+	suffix := regexp.MustCompile(`([-_ ].|[-_ ]?\d+)$`)
+	return len(a) <= 3 || suffix.ReplaceAllString(a, "") == suffix.ReplaceAllString(b, "")
+}
+
+// template reads a text whose placeholders are checked once the axes are known.
+func (l *loader) template(n *node) string {
+	if n != nil {
+		l.templates = append(l.templates, n)
+	}
+	return l.Text(n)
+}
+
+func (l *loader) templateList(n *node) []string {
+	var texts []string
+	for _, item := range l.List(n) {
+		texts = append(texts, l.template(item))
+	}
+	return texts
+}
+
+func (l *loader) command(n *node) Command {
+	texts := l.templateList(n)
+	switch {
+	case n == nil:
+		return Command{}
+	case len(texts) == 0 || strings.TrimSpace(texts[0]) == "":
+		l.Failf(n, "%s is empty: give the program to run", n.Key)
+		return Command{}
+	case n.Kind == tomltree.Array:
+		return Command{Argv: texts}
+	}
+	return Command{Shell: texts[0]}
+}
+
+func (l *loader) environment(n *node) map[string]string {
+	if n == nil {
+		return nil
+	}
+	env := map[string]string{}
+	for _, e := range l.Table(n).Entries() {
+		if !variableName.MatchString(e.Name) {
+			l.Failf(e, "%q cannot be the name of a variable", e.Name)
+		}
+		env[e.Name] = l.template(e)
+	}
+	return env
+}
+
+func (l *loader) decodeExcluded(n *node) {
+	for _, item := range l.List(n) {
+		for _, name := range strings.Fields(strings.ReplaceAll(l.Text(item), ",", " ")) {
+			if !gpuName.MatchString(name) {
+				l.Failf(item, `%q names no GPU: give an index or a UUID, alone or as "HOST:0"`, name)
+			}
+			l.job.ExcludeGPUs = append(l.job.ExcludeGPUs, name)
+		}
+	}
+}

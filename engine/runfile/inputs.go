@@ -1,0 +1,130 @@
+package runfile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"drover/engine/internal/glob"
+	"drover/engine/internal/table"
+)
+
+// Pending reports whether the job has inputs that an earlier run will write.
+// It has no tasks until [Job.Resolve] has listed them.
+func (j *Job) Pending() bool {
+	return slices.ContainsFunc(j.Axes, func(a Axis) bool { return a.Pending })
+}
+
+// Resolve returns the job with its pending inputs listed.
+func (j *Job) Resolve() (*Job, error) {
+	resolved := j.clone()
+	for i := range resolved.Axes {
+		if err := resolved.list(&resolved.Axes[i]); err != nil {
+			return nil, &Error{Key: "tasks." + j.Axes[i].Key, Message: err.Error()}
+		}
+	}
+	err := resolved.checkCount()
+	if err == nil {
+		_, err = resolved.compiled()
+	}
+	if err != nil {
+		return nil, &Error{Message: err.Error()}
+	}
+	return resolved, nil
+}
+
+// Grow returns the job with more paths at the end of its watched glob.
+func (j *Job) Grow(paths []string) *Job {
+	grown := j.clone()
+	grown.Axes[0].Values = slices.Concat(j.Axes[0].Values, paths)
+	return grown
+}
+
+// list reads a pending axis from the disk.
+func (j *Job) list(a *Axis) (err error) {
+	switch {
+	case !a.Pending:
+	case a.Table != "":
+		var t table.Table
+		t, err = table.Read(a.Table, j.columnsUsed(a.Key))
+		if a.Columns, a.Rows = t.Columns, t.Rows; errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("there is no table %s: correct the path, which starts at the run file's folder", a.Table)
+		}
+	default:
+		if a.Values, err = glob.List(a.Glob, MaxTasks); err == nil && len(a.Values) == 0 {
+			err = nothingMatches(a.Glob)
+		}
+	}
+	a.Pending = false
+	return err
+}
+
+func nothingMatches(pattern string) error {
+	if _, err := os.Stat(glob.Base(pattern)); err != nil {
+		return fmt.Errorf("no file matches %s, as there is no folder %s: correct the path", pattern, glob.Base(pattern))
+	}
+	return fmt.Errorf("no file matches %s: correct the pattern, or add watch = true to wait for files", pattern)
+}
+
+// columnsUsed lists the columns of a table that the job's placeholders name.
+func (j *Job) columnsUsed(key string) []string {
+	texts := slices.Concat([]string{j.Command.Shell, j.Setup, j.Stdin, j.Weight, j.Progress.File}, j.Command.Argv, j.Outputs, j.Stage)
+	for _, value := range j.Env {
+		texts = append(texts, value)
+	}
+	var columns []string
+	for _, text := range texts {
+		t, _ := parseTemplate(text)
+		for _, name := range t.names {
+			if column, found := strings.CutPrefix(name, key+"."); found {
+				column, _ = cutAttribute(column)
+				columns = append(columns, column)
+			}
+		}
+	}
+	slices.Sort(columns)
+	return slices.Compact(columns)
+}
+
+func (j *Job) checkCount() error {
+	count := 1.0
+	for i := range j.Axes {
+		count *= float64(max(1, j.Axes[i].size()))
+	}
+	if count > MaxTasks {
+		return fmt.Errorf("this makes %.0f tasks, and a run may have %d: cut it into several runs, or use a split", count, MaxTasks)
+	}
+	return nil
+}
+
+// listInputs leaves the inputs of a run with after for later, even those that
+// exist: the earlier run may be halfway through writing them.
+func (l *loader) listInputs() {
+	j := l.job
+	for i := range j.Axes {
+		a := &j.Axes[i]
+		n := l.axes[a.Key]
+		if len(j.After) > 0 {
+			continue
+		}
+		if i == 0 && j.Watch != nil {
+			if _, err := os.Stat(glob.Base(a.Glob)); err != nil {
+				l.Failf(n, "there is no folder %s to watch: make it, or correct the path", glob.Base(a.Glob))
+			}
+		} else if err := j.list(a); err != nil {
+			l.Failf(n, "%v", err)
+		}
+	}
+	if err := j.checkCount(); err != nil {
+		l.Failf(l.axes[j.Axes[len(j.Axes)-1].Key], "%v", err)
+	}
+}
+
+func (l *loader) checkFolders() {
+	if info, err := os.Stat(l.job.Dir); err == nil && !info.IsDir() || err != nil && len(l.job.After) == 0 {
+		l.Failf(l.root.Get("workdir"), "there is no folder %s to work in: make it, or correct workdir", l.job.Dir)
+	}
+}

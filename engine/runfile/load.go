@@ -1,0 +1,123 @@
+package runfile
+
+import (
+	"path/filepath"
+	"strings"
+
+	"drover/engine/internal/form"
+	"drover/engine/internal/textfile"
+	"drover/engine/internal/tomltree"
+)
+
+const (
+	// Version is the newest format of run files and panels that Load reads.
+	Version = 1
+	// MaxTasks is the most tasks that a run may have.
+	MaxTasks = 10_000_000
+	// DefaultPanel is the panel of a run file that names none.
+	DefaultPanel = "command"
+)
+
+// Panels gives the text of each panel by its name.
+type Panels interface {
+	Text(name string) (string, bool)
+	Names() []string
+}
+
+type node = tomltree.Node
+
+// A loader takes a source through the stages that make it a job.
+type loader struct {
+	tomltree.Reader
+	src    Source
+	panels Panels
+	// draft is set for a panel whose form has not been filled in.
+	draft bool
+
+	root   *node
+	fields []form.Field
+	job    *Job
+	// templates holds the nodes with placeholders, and axes the node of each axis.
+	templates []*node
+	axes      map[string]*node
+}
+
+// Load checks a run file and lists its inputs. It uses the source's folder and
+// environment, never the process's own. Its errors are [*Error]. With nil
+// panels, none is known.
+func Load(src Source, panels Panels) (*Job, error) {
+	l := &loader{src: src, panels: panels}
+	err := l.run(l.parse, l.overlay, l.decode, l.checkFolders, l.listInputs, l.checkTemplates, l.checkValues, l.checkProgram)
+	if err != nil {
+		return nil, err
+	}
+	l.job.Text = l.root.Document()
+	return l.job, nil
+}
+
+// CheckPanel finds the mistakes in a panel that do not depend on what its form
+// is filled in with. It does not look at the disk.
+func CheckPanel(file, text string) error {
+	l := &loader{src: Source{File: file, Text: text, Dir: "/", Env: []string{"HOME=/"}}, draft: true}
+	return l.run(l.parse, l.overlay, l.decode, l.checkTemplates)
+}
+
+func (l *loader) run(stages ...func()) error {
+	for _, stage := range stages {
+		if stage(); l.Err != nil {
+			return public(l.Err)
+		}
+	}
+	return nil
+}
+
+func (l *loader) parse() {
+	if l.root, l.Err = tomltree.Parse(l.src.File, l.src.Text); l.Err == nil {
+		l.checkVersion(l.root)
+	}
+}
+
+// checkVersion comes first, since a newer format has keys that are unknown here.
+func (l *loader) checkVersion(root *node) {
+	if n := root.Take("version"); l.Int(n, 1, 1<<31) > Version {
+		l.Failf(n, "this file is in format %s, and this drover reads up to %d: use a newer drover", n.Text, Version)
+	}
+}
+
+// failAt reports a mistake in a text that may span lines, at the line that
+// holds the snippet.
+func (l *loader) failAt(n *node, snippet string, err error) {
+	at := *n
+	if text, _ := textfile.Decode([]byte(l.src.Text)); n.File == l.src.File && n.Line > 0 && snippet != "" {
+		lines := strings.Split(text, "\n")
+		for i := n.Line - 1; i < min(len(lines), n.Line+1+strings.Count(n.Text, "\n")); i++ {
+			if strings.Contains(lines[i], snippet) {
+				at.Line = i + 1
+				break
+			}
+		}
+	}
+	l.Failf(&at, "%v", err)
+}
+
+// path makes the path in n absolute, in the run file as run too.
+func (l *loader) path(n *node) string {
+	n.Kind, n.Text = tomltree.String, filepath.Join(l.anchor(n))
+	return n.Text
+}
+
+// anchor splits the path in n into the folder where it starts and the rest.
+func (l *loader) anchor(n *node) (dir, rest string) {
+	text := l.Text(n)
+	switch {
+	case filepath.IsAbs(text):
+		return "/", text
+	case text == "~" || strings.HasPrefix(text, "~/"):
+		home := l.src.getenv("HOME")
+		if home == "" {
+			l.Failf(n, "HOME is not set, so ~ means nothing here: write the whole path")
+		}
+		return home, text[1:]
+	}
+	return l.src.Dir, text
+}

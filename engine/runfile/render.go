@@ -1,0 +1,108 @@
+package runfile
+
+import (
+	"cmp"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"drover/engine/internal/shell"
+)
+
+// Render fills in the templates for the task with these [Job.Values].
+func (j *Job) Render(values []string, at Place) (Task, error) { return j.RenderAt(values, at, "") }
+
+// RenderAt is [Job.Render] for a worker that does not share the run's files:
+// the working folder and each staged path lie at root + their absolute path.
+func (j *Job) RenderAt(values []string, at Place, root string) (Task, error) {
+	c, err := j.compiled()
+	if err != nil {
+		return Task{}, err
+	}
+	s := &scope{job: j, values: values, at: at}
+	if root != "" {
+		s.root, s.staged = filepath.Clean(root), c.staged(*s)
+	}
+	t, err := c.start(&c.command, s)
+	t.Stdin = c.stdin.fill(s)
+	for i := range c.outputs {
+		t.Outputs = append(t.Outputs, s.path(c.outputs[i].fill(s)))
+	}
+	if j.Progress.File != "" {
+		t.ProgressFile = s.path(c.progress.fill(s))
+	}
+	return t, cmp.Or(err, s.err)
+}
+
+// RenderFinal fills in the final step. In the setup and the environment, which
+// it shares with the tasks, a value of one task stands for nothing.
+func (j *Job) RenderFinal(at Place) (Task, error) {
+	c, err := j.compiled()
+	if err != nil {
+		return Task{}, err
+	}
+	if j.Final == nil {
+		return Task{}, errors.New("the run has no final step")
+	}
+	s := &scope{job: j, at: at}
+	t, err := c.start(&c.final, s)
+	return t, cmp.Or(err, s.err)
+}
+
+func (c *compiled) start(cmd *command, s *scope) (Task, error) {
+	argv, err := cmd.argv(s)
+	dir := s.path(".")
+	return Task{Argv: argv, Dir: dir, Env: append([]string{"PWD=" + dir}, fillAll(c.env, s)...)}, err
+}
+
+// OutputPaths returns the absolute paths of the files that a task must write,
+// given its folder.
+func (j *Job) OutputPaths(index int, out string) ([]string, error) {
+	c, err := j.compiled()
+	if err != nil {
+		return nil, err
+	}
+	s := j.preview(index)
+	s.at.Out = out
+	paths := fillAll(c.outputs, s)
+	for i, path := range paths {
+		paths[i] = s.path(path)
+	}
+	return paths, s.err
+}
+
+// Display returns a task's command as one would type it. What only placement
+// decides is a likely guess, and the output folder is called OUTPUT.
+func (j *Job) Display(index int) string { return j.DisplayIn(index, "OUTPUT") }
+
+// DisplayIn is [Job.Display] for a known output folder.
+func (j *Job) DisplayIn(index int, output string) string {
+	c, err := j.compiled()
+	if err != nil {
+		return ""
+	}
+	s := j.preview(index)
+	s.at.Out = filepath.Join(output, "tasks", strconv.Itoa(index))
+	if len(j.Command.Argv) > 0 {
+		return shell.Join(fillAll(c.command.words, s))
+	}
+	return c.command.script.Display(c.command.line.values(s))
+}
+
+// preview returns the scope of a task that has not been placed.
+func (j *Job) preview(index int) *scope {
+	s := &scope{job: j, values: j.Values(index), at: Place{Index: index, Count: max(j.Count(), 1), GPUs: j.Resources.GPUs}}
+	if s.at.GPUs == AutoGPUs {
+		s.at.GPUs = 1
+	}
+	if j.Split != nil {
+		s.at.Block = *j.Split
+	}
+	return s
+}
+
+// perTask reports whether a placeholder's value differs between tasks.
+func (r *ref) perTask() bool {
+	return r.builtin == "" && r.slot >= 0 || slices.Contains([]string{"index", "first", "last"}, r.builtin)
+}

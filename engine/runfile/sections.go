@@ -1,0 +1,150 @@
+package runfile
+
+import (
+	"cmp"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"drover/engine/internal/progress"
+	"drover/engine/internal/tomltree"
+	"drover/engine/timeouts"
+)
+
+func resourceKeys() []string { return []string{"gpus", "gpu_memory", "cpus", "also_cpus"} }
+
+func (l *loader) decodeSections() {
+	l.decodeResources(l.Table(l.root.Get("resources"), resourceKeys()...))
+	l.decodeTimeouts(l.Table(l.root.Get("timeouts")))
+	l.decodeProgress(l.section("progress", "format", "pattern", "file"))
+	l.decodePlot(l.section("plot", "pattern", "label"))
+	for _, n := range l.List(l.root.Get("merge")) {
+		l.decodeMerge(l.Table(n, "op", "file", "carry", "precision", "discard"))
+	}
+	l.decodeCollect(l.root.Get("collect"))
+}
+
+// section returns a table, for which a single value may stand as its first key.
+func (l *loader) section(name string, keys ...string) *node {
+	if n := l.root.Get(name); n.Scalar() {
+		l.root.Set(n.NewTable(keys[0], n.NewString(n.Text)), name)
+	}
+	return l.Table(l.root.Get(name), keys...)
+}
+
+func (l *loader) decodeResources(n *node) {
+	r := Resources{GPUs: AutoGPUs, CPUs: 1, GPUMemory: l.Size(n.Get("gpu_memory")), AlsoCPUs: l.Bool(n.Get("also_cpus"))}
+	if gpus := n.Get("gpus"); gpus != nil && gpus.Text != "auto" {
+		r.GPUs = int(l.Int(gpus, 0, 1024))
+	}
+	if cpus := n.Get("cpus"); cpus != nil {
+		r.CPUs = int(l.Int(cpus, 1, 65536))
+	}
+	switch {
+	case r.GPUs == 0 && r.GPUMemory > 0:
+		l.Failf(n.Get("gpu_memory"), "a task with gpus = 0 has no GPU memory: remove one of the two")
+	case r.GPUs != AutoGPUs && r.AlsoCPUs:
+		l.Failf(n.Get("also_cpus"), "also_cpus is for tasks that run with or without a GPU: leave out gpus")
+	}
+	l.job.Resources = r
+}
+
+func (l *loader) decodeTimeouts(n *node) {
+	l.job.Timeouts = timeouts.Values{}
+	for _, e := range n.Entries() {
+		name, err := timeouts.ParseName(e.Name)
+		if err != nil {
+			l.Failf(e, "%v", err)
+		}
+		l.job.Timeouts[name] = l.Duration(e)
+	}
+}
+
+func (l *loader) decodeProgress(n *node) {
+	p := Progress{Format: l.Text(n.Get("format")), Pattern: l.Text(n.Get("pattern")), File: l.template(n.Get("file"))}
+	if p.Format == "auto" {
+		p.Format = ""
+	}
+	if _, err := progress.New(p.Format, p.Pattern); err != nil {
+		l.Failf(cmp.Or(n.Get("pattern"), n.Get("format")), "%v", err)
+	}
+	l.job.Progress = p
+}
+
+func (l *loader) decodePlot(n *node) {
+	if n == nil {
+		return
+	}
+	p := Plot{Pattern: l.Text(n.Get("pattern")), Label: l.Text(n.Get("label"))}
+	at := cmp.Or(n.Get("pattern"), n)
+	if pattern, err := regexp.Compile(p.Pattern); err != nil {
+		l.Failf(at, "plot.pattern: %v", err)
+	} else if pattern.SubexpIndex("value") < 0 {
+		l.Failf(at, `the plot needs a pattern with a group named value, as in 'loss (?P<value>\S+)'`)
+	}
+	l.job.Plot = p
+}
+
+func (l *loader) decodeMerge(n *node) {
+	if n.Get("op") == nil || n.Get("file") == nil {
+		l.Failf(n, `a merge needs an op and a file, as in op = "sum" and file = "total.npy"`)
+		return
+	}
+	m := Merge{
+		Op:      l.Choice(n.Get("op"), "sum", "min", "max", "mean", "concat"),
+		Half:    l.Choice(n.Get("precision"), "half", "full") == "half",
+		Discard: l.Bool(n.Get("discard")),
+	}
+	var taken []string
+	for _, earlier := range l.job.Merges {
+		taken = append(append(taken, earlier.File), earlier.Carry...)
+	}
+	name := func(n *node) string {
+		file := filepath.Clean(strings.TrimPrefix(l.Text(n), "{{out}}/"))
+		switch {
+		case !filepath.IsLocal(file) || file == "." || strings.Contains(file, "{{"):
+			l.Failf(n, "%q must be the name of a file in {{out}}, the same for every task", n.Text)
+		case slices.Contains(taken, file):
+			l.Failf(n, "%q is merged twice, and there is one merged/%[1]s: let the task write it under two names", file)
+		}
+		taken = append(taken, file)
+		return file
+	}
+	m.File = name(n.Get("file"))
+	for _, item := range l.List(n.Get("carry")) {
+		m.Carry = append(m.Carry, name(item))
+	}
+	if len(m.Carry) > 0 && m.Op != "min" && m.Op != "max" {
+		l.Failf(n.Get("carry"), "only min and max have a winning task to carry from, and this is %s", m.Op)
+	}
+	l.job.Merges = append(l.job.Merges, m)
+}
+
+func (l *loader) decodeCollect(n *node) {
+	if n == nil {
+		return
+	}
+	c, dir := &Collect{}, n
+	if on, is := tomltree.ParseBool(n.Text); is && !on {
+		return
+	} else if is {
+		dir = nil
+	} else if n.Kind == tomltree.Table {
+		dir = l.Table(n, "dir", "skip_existing").Get("dir")
+		c.SkipExisting = l.Bool(n.Get("skip_existing"))
+	}
+	if dir != nil {
+		if !dir.Scalar() || strings.Contains(dir.Text, "{{") || strings.Contains(filepath.Base(dir.Text), "*") {
+			l.Failf(dir, "collect takes true or one folder; the files to gather go in outputs")
+		}
+		c.Dir = l.path(dir)
+	}
+	switch {
+	case c.SkipExisting && (len(l.job.Outputs) == 0 || c.Dir == "") && !l.draft:
+		l.Failf(n, "skip_existing needs outputs and a dir, to know which files to look for and where")
+	case c.SkipExisting && (len(l.job.Merges) > 0 || l.job.Gang || l.job.Split != nil):
+		l.Failf(n, "a merge, a gang or a split needs every task to run: remove skip_existing")
+	}
+	l.job.Collect = c
+}

@@ -1,0 +1,107 @@
+package runfile
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"drover/engine/internal/form"
+	"drover/engine/internal/suggest"
+	"drover/engine/internal/tomltree"
+)
+
+// set applies one KEY=VALUE.
+func (l *loader) set(assignment string) {
+	key, text, assigns := strings.Cut(assignment, "=")
+	key = strings.TrimSpace(key)
+	origin := tomltree.Origin{File: "--set " + key, Key: key}
+	value := origin.ParseValue(text)
+	if !assigns || key == "" {
+		l.Failf(value, "write KEY=VALUE, as in retries=2")
+		return
+	}
+	path := l.locate(key, value)
+	switch {
+	case path == nil:
+	case path[0] == "tasks" && len(path) == 2:
+		l.root.Set(axisOverride(l.root.Get(path...), value, text), path...)
+	case path[0] == "values" && len(path) == 2 && !value.Scalar():
+		l.root.Set(value, "tasks", path[1])
+	case path[0] == "merge" && len(path) > 1 && l.root.Get("merge").Is(tomltree.Array):
+		l.setMerge(path[1:], value)
+	default:
+		l.root.Set(value, path...)
+	}
+}
+
+// locate finds the place that a key of an override means.
+func (l *loader) locate(key string, value *node) []string {
+	path := strings.Split(key, ".")
+	var known []string
+	for _, section := range []string{"tasks", "values"} {
+		if l.root.Get(section, path[0]) != nil {
+			return append([]string{section}, path...)
+		}
+		for _, e := range l.root.Get(section).Entries() {
+			known = append(known, e.Name)
+		}
+	}
+	switch {
+	case slices.Contains(resourceKeys(), key):
+		return []string{"resources", key}
+	case slices.Contains(topKeys(), path[0]) && (key == "count" || !mentions(l.root, key)):
+		return path
+	case mentions(l.root, key):
+		return []string{"tasks", key}
+	}
+	for _, f := range l.fields {
+		if !slices.Contains(known, f.Name) {
+			known = append(known, f.Name)
+		}
+	}
+	l.Failf(value, "unknown key %q%s", key, suggest.Hint(path[0], slices.Concat(known, resourceKeys(), topKeys())))
+	return nil
+}
+
+// axisOverride reads a plain value in the light of the axis that it replaces.
+func axisOverride(old, value *node, text string) *node {
+	if !value.Scalar() {
+		return value
+	}
+	for _, kind := range []string{"glob", "table"} {
+		if old.Get(kind) != nil {
+			old.Set(value, kind)
+			return old
+		}
+	}
+	if ends := form.Range(value.Origin, text); ends != nil && old.Get("split") != nil {
+		return value.NewTable("split", ends)
+	} else if ends != nil {
+		return value.NewTable("range", ends)
+	}
+	// Commas separate only numbers, since in text they may be part of it.
+	numbers := value.NewArray()
+	for item := range strings.SplitSeq(text, ",") {
+		item = strings.TrimSpace(item)
+		if _, err := strconv.ParseFloat(item, 64); err != nil || !strings.Contains(text, ",") {
+			return value
+		}
+		numbers.Items = append(numbers.Items, value.ParseValue(item))
+	}
+	return numbers
+}
+
+// setMerge takes merge.KEY for every merge, and merge.N.KEY for one.
+func (l *loader) setMerge(path []string, value *node) {
+	merges := l.root.Get("merge").Items
+	if i, err := strconv.Atoi(path[0]); err == nil {
+		if i < 0 || i >= len(merges) || len(path) == 1 {
+			l.Failf(value, "write merge.N.KEY, with N from 0 to %d", len(merges)-1)
+			return
+		}
+		merges, path = merges[i:i+1], path[1:]
+	}
+	for _, m := range merges {
+		m.Set(value, path...)
+	}
+}

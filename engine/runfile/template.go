@@ -1,0 +1,82 @@
+package runfile
+
+import (
+	"regexp"
+	"strings"
+
+	"drover/engine/internal/shell"
+)
+
+// A template is text with placeholders: names[i] stands after text[i].
+type template struct {
+	text  shell.Text
+	names []string
+	// refs holds what the names mean, once the template is bound to a job.
+	refs []ref
+}
+
+// A placeholderError is a mistake in the placeholder that snippet is part of.
+type placeholderError struct{ snippet, message string }
+
+func (e *placeholderError) Error() string { return e.message }
+
+const escapeHint = `write {{"{{"}} for the braces themselves`
+
+var (
+	// Braces that no name follows, as in '{{.Names}}', are plain text.
+	opening     = regexp.MustCompile(`\{\{[ \t]*(?:"([^"\n]*)"[ \t]*\}\}|'([^'\n]*)'[ \t]*\}\}|([\pL_]))`)
+	placeholder = regexp.MustCompile(`^([^{}\n]*)\}\}`)
+)
+
+func parseTemplate(text string) (template, error) {
+	var t template
+	var piece strings.Builder
+	for {
+		m := opening.FindStringSubmatchIndex(text)
+		if m == nil {
+			t.text = append(t.text, piece.String()+text)
+			return t, nil
+		}
+		piece.WriteString(text[:m[0]])
+		if m[6] < 0 {
+			piece.WriteString(text[max(m[2], m[4]):max(m[3], m[5])])
+			text = text[m[1]:]
+			continue
+		}
+		name := placeholder.FindStringSubmatch(text[m[6]:])
+		if name == nil {
+			start, _, _ := strings.Cut(text[m[0]:min(len(text), m[0]+24)], "\n")
+			return t, &placeholderError{text[m[0]:m[1]], "the placeholder at " + strings.ToValidUTF8(start, "") + " is not closed: add }}, or " + escapeHint}
+		}
+		t.text, t.names = append(t.text, piece.String()), append(t.names, strings.TrimSpace(name[1]))
+		piece.Reset()
+		text = text[m[6]+len(name[0]):]
+	}
+}
+
+// Literal returns the template that stands for text itself.
+func Literal(text string) string { return opening.ReplaceAllStringFunc(text, escapeOpening) }
+
+func escapeOpening(match string) string { return `{{"{{"}}` + Literal(match[2:]) }
+
+// values returns the value of each placeholder.
+func (t *template) values(s *scope) []string {
+	values := make([]string, len(t.refs))
+	for i := range t.refs {
+		values[i] = s.value(&t.refs[i])
+	}
+	return values
+}
+
+func (t *template) fill(s *scope) string {
+	if len(t.refs) == 0 {
+		return t.text[0]
+	}
+	var b strings.Builder
+	for i := range t.refs {
+		b.WriteString(t.text[i])
+		b.WriteString(s.value(&t.refs[i]))
+	}
+	b.WriteString(t.text[len(t.refs)])
+	return b.String()
+}
