@@ -1,0 +1,72 @@
+package core
+
+import (
+	"slices"
+
+	"drover/engine/internal/ledger"
+	"drover/engine/internal/wire"
+)
+
+// reconcile compares the attempts that a worker says it has with the record.
+// Those on both sides go on. Those only on record never reached it, and go back
+// in the queue. Those that only the worker has were replaced, and are killed.
+func (c *Core) reconcile(w *worker, first *wire.Up) {
+	order := map[wire.AttemptID]int{}
+	for i, e := range first.Ends {
+		order[e.ID] = i - len(first.Ends)
+		c.adopt(w, e.ID)
+	}
+	mail := c.mail(w)
+	for i, held := range first.Hello.Held {
+		order[held.ID] = i
+		a := c.adopt(w, held.ID)
+		if a == nil {
+			mail.Signals = append(mail.Signals, wire.Signal{ID: held.ID, Order: wire.Kill})
+			continue
+		}
+		if held.Started && a.started.IsZero() {
+			a.started, a.elapsed = c.wall.Add(-held.Elapsed), held.Elapsed
+		}
+		if a.silent > held.Silent || a.silent == 0 {
+			a.silent = held.Silent
+		}
+		a.suspended, a.recalled, a.stopped = held.Suspended, false, 0
+		c.introduce(w, a.slot.run)
+		c.steer(a)
+		a.slot.run.gang.changed = a.slot.run.job().Gang
+	}
+	for a := range attemptsIn(w.slots) {
+		if _, has := order[a.id]; !has {
+			c.ended(a, wire.End{ID: a.id, Outcome: wire.Returned})
+		}
+	}
+	for _, s := range w.slots {
+		slices.SortFunc(s.queue, func(a, b *attempt) int { return order[a.id] - order[b.id] })
+	}
+}
+
+// adopt returns the worker's attempt with that id, or nil if it counts no more.
+// One that was given up for lost counts again as long as nothing has taken its
+// place, or its GPUs: days of work need not be redone for a network's bad hour.
+func (c *Core) adopt(w *worker, id wire.AttemptID) *attempt {
+	if a := c.attempts[id]; a != nil && a.slot.worker == w {
+		return a
+	}
+	r := c.findLive(id.Run)
+	if r == nil || id.Index < 0 || id.Index >= r.Tasks.Len() || r.job().Gang {
+		return nil
+	}
+	row := r.Tasks.Get(id.Index)
+	trouble, p := row.Troubles(), r.PlaceOf(row)
+	rebooked := func(uuid string) bool {
+		return slices.ContainsFunc(c.card(w, uuid).slots, func(s *slot) bool { return s.worker != w })
+	}
+	if row.Status != ledger.Waiting || row.Serial != id.Serial || !trouble.Lost || p.Worker != w.ID || slices.ContainsFunc(p.UUIDs, rebooked) {
+		return nil
+	}
+	row.Status, trouble.Lost, trouble.Losses, trouble.Reason = ledger.Active, false, max(trouble.Losses-1, 0), ""
+	row.SetTrouble(trouble)
+	c.set(r, id.Index, row)
+	r.give(row, r.Order.Weight(id.Index))
+	return c.reattach(r, id.Index, w)
+}

@@ -1,0 +1,151 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+
+	"drover/engine/api"
+	"drover/engine/internal/ledger"
+	"drover/engine/internal/place"
+	"drover/engine/internal/wire"
+)
+
+// Several workers on one host may see the same card, so it is booked by host and UUID.
+type cardKey struct{ host, uuid string }
+
+type card struct {
+	// GPU is the latest reading by any worker.
+	wire.GPU
+	slots []*slot
+	// uses holds what each worker's attempts have on it, by the worker's id.
+	uses map[string][]wire.Use
+}
+
+func (c *Core) card(w *worker, uuid string) *card {
+	key := cardKey{w.Hello.Host, uuid}
+	if c.cards[key] == nil {
+		c.cards[key] = &card{uses: map[string][]wire.Use{}}
+		c.cards[key].UUID = uuid
+	}
+	return c.cards[key]
+}
+
+// freedMemory is how much others must give up for it to be worth a new try.
+const freedMemory = 256 << 20
+
+func (c *Core) read(w *worker, reading *wire.GPUReading) {
+	if reading.Unsure && reading.Note != "" && reading.Note != w.note {
+		c.Notify(fmt.Sprintf("Worker %s: %s", w.Hello.Name, reading.Note))
+	}
+	w.cards, w.note, w.unsure = nil, reading.Note, reading.Unsure
+	for _, s := range w.slots {
+		s.queue[0].uses = nil
+	}
+	for _, g := range reading.GPUs {
+		card := c.card(w, g.UUID)
+		before, problem := card.foreign(), card.Problem
+		card.GPU, card.uses[w.ID] = g, g.Uses
+		w.cards = append(w.cards, card)
+		for _, use := range g.Uses {
+			if a := c.attempts[use.ID]; a != nil && a.slot.worker == w {
+				c.used(a, card, use.Memory)
+			}
+		}
+		if after := card.foreign(); after >= 0 && after+freedMemory <= before {
+			c.memoryFreed()
+		}
+		if g.Problem != "" && g.Problem != problem {
+			c.Notify(fmt.Sprintf("GPU %d of %s is set aside: %s.", g.Index, w.Hello.Name, g.Problem))
+		}
+		if g.Broken {
+			for a := range attemptsIn(card.slots) {
+				c.stop(a, ledger.StopMove, fmt.Sprintf("GPU %d of %s was set aside: %s", g.Index, w.Hello.Name, g.Problem))
+			}
+		}
+	}
+	c.replan = true
+	c.version++
+}
+
+func (c *Core) used(a *attempt, card *card, memory int64) {
+	if a.uses == nil {
+		a.uses = map[string]int64{}
+	}
+	a.uses[card.UUID] += memory
+	a.peak = max(a.peak, a.uses[card.UUID])
+	row := a.row()
+	if trouble := row.Troubles(); trouble.Warning == "" && !slices.Contains(a.slot.uuids, card.UUID) {
+		trouble.Warning = fmt.Sprintf("it uses GPU %d, which it was not given; does it set CUDA_VISIBLE_DEVICES itself?", card.Index)
+		row.SetTrouble(trouble)
+		c.set(a.slot.run, a.id.Index, row)
+	}
+}
+
+// ours is the memory of drover's tasks as of the latest readings.
+func (card *card) ours() (sum int64) {
+	for _, uses := range card.uses {
+		for _, use := range uses {
+			sum += use.Memory
+		}
+	}
+	return sum
+}
+
+// foreign is the memory in use by others, or -1 if that is unknown.
+func (card *card) foreign() int64 {
+	if card.MemoryTotal == nil || card.MemoryFree == nil {
+		return -1
+	}
+	return max(*card.MemoryTotal-*card.MemoryFree-card.ours(), 0)
+}
+
+// others leaves out the tasks of the host's other workers.
+func (card *card) others() []api.Process {
+	return slices.DeleteFunc(append([]api.Process{}, card.Others...), func(p api.Process) bool {
+		for _, uses := range card.uses {
+			if slices.ContainsFunc(uses, func(use wire.Use) bool { return use.PID == p.PID }) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+func (c *Core) unusable(card *card) string {
+	switch {
+	case card.Problem != "":
+		return "is set aside: " + card.Problem
+	case slices.Contains(c.settings.GPUsOff, card.UUID):
+		return "is switched off"
+	}
+	return ""
+}
+
+func known(reading *int64) int64 {
+	if reading == nil {
+		return place.Unknown
+	}
+	return *reading
+}
+
+// snapshot describes a card to placement.
+func (c *Core) snapshot(card *card) *place.GPU {
+	g := &place.GPU{
+		Index: card.Index, UUID: card.UUID, Model: card.Name, Total: known(card.MemoryTotal), Free: known(card.MemoryFree),
+		Ours: card.ours(), Tasks: len(card.slots), Exclusive: card.Exclusive, Others: card.others(), Unusable: c.unusable(card),
+	}
+	for _, s := range card.slots {
+		g.Alone = g.Alone || s.alone
+		g.Promised += s.memory
+		g.Pending += max(s.memory-s.queue[0].uses[card.UUID], 0)
+	}
+	return g
+}
+
+// largestGPU is the most memory that a task of the run could be given.
+func (c *Core) largestGPU(r *run) (largest int64) {
+	for _, q := range c.queues([]*run{r}, c.serves) {
+		largest = q.Largest()
+	}
+	return largest
+}

@@ -1,0 +1,120 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"drover/engine/internal/ledger"
+	"drover/engine/internal/wire"
+	"drover/engine/timeouts"
+	"drover/engine/units"
+)
+
+// clocks count up and are compared with their limits at each tick, which is why
+// a changed limit applies at once.
+type clocks struct {
+	elapsed, silent, grace time.Duration
+	// longest is the longest silence so far.
+	longest time.Duration
+}
+
+const (
+	busyTick = 200 * time.Millisecond
+	idleTick = time.Second
+	// A gap that is this much longer than a tick was a suspension.
+	lateness = 500 * time.Millisecond
+)
+
+// Tick is how often Advance must be called.
+func (c *Core) Tick() time.Duration {
+	if len(c.live) > 0 {
+		return busyTick
+	}
+	return idleTick
+}
+
+// Advance tells the time, before each batch of events. Wall time is only ever
+// shown; clocks run on uptime, less any gap in which the master cannot have run.
+func (c *Core) Advance(wall time.Time, uptime time.Duration) {
+	step := uptime - c.uptime
+	if step > c.Tick()+lateness {
+		step = c.Tick()
+	}
+	c.wall, c.uptime = wall.Round(0), uptime
+	c.clock += step
+	if since := c.clock - c.ticked; since >= busyTick/4 {
+		if c.ticked/time.Second != c.clock/time.Second && len(c.attempts) > 0 {
+			c.version++
+		}
+		c.ticked = c.clock
+		c.tick(since)
+	}
+}
+
+func (c *Core) tick(step time.Duration) {
+	for _, r := range c.live {
+		c.ring(r)
+		for _, s := range r.slots {
+			c.tickSlot(s, step)
+		}
+		c.replan = c.replan || r.held
+	}
+	for _, w := range slices.Clone(c.workers) {
+		if !w.Gone {
+			c.tickWorker(w, step)
+		}
+	}
+}
+
+func (c *Core) tickSlot(s *slot, step time.Duration) {
+	a, r := s.queue[0], s.run
+	if a.stopped == wire.Terminate {
+		if a.grace += step; timeouts.Expired(a.grace, c.limit(r, timeouts.KillGrace)) {
+			a.stopped = wire.Kill
+			c.signal(a, wire.Kill)
+		}
+	}
+	if a.started.IsZero() || a.suspended || a.exited {
+		return
+	}
+	a.elapsed += step
+	a.silent += step
+	if a.elapsed >= leasePatience || !s.worker.available() {
+		c.recall(s)
+	}
+	if limit := c.limit(r, timeouts.Task); timeouts.Expired(a.elapsed, limit) && s.worker.session != 0 {
+		c.timeOut(a, timeouts.Task, "ran longer than the task timeout of "+units.FormatDuration(limit))
+	}
+}
+
+// checkStall is called on word from the worker, and not on a tick: silence on
+// the network says nothing about the task.
+func (c *Core) checkStall(a *attempt) {
+	if limit := c.limit(a.slot.run, timeouts.Stall); timeouts.Expired(a.silent, limit) && !a.suspended && !a.exited {
+		c.timeOut(a, timeouts.Stall, "was silent for longer than the stall timeout of "+units.FormatDuration(limit))
+	}
+}
+
+func (c *Core) timeOut(a *attempt, name timeouts.Name, reason string) {
+	if row := a.row(); row.Troubles().Stop == 0 {
+		trouble := row.Troubles()
+		trouble.Stop, trouble.Reason, trouble.Timeout = ledger.StopTimeout, reason, name
+		row.SetTrouble(trouble)
+		c.set(a.slot.run, a.id.Index, row)
+		c.steer(a)
+	}
+}
+
+func (c *Core) tickWorker(w *worker, step time.Duration) {
+	limit, silence := w.policy.Timeouts[timeouts.WorkerLost], c.clock-w.heard
+	// A worker needs a moment to find a restarted master, or to hear of a
+	// shorter heartbeat.
+	if timeouts.Expired(silence, limit) && c.clock > w.excused {
+		c.lose(w, loss{reason: fmt.Sprintf("no heartbeat for %s (worker_lost)", units.FormatDuration(limit)), suspicious: true})
+	} else if c.unneeded(w) {
+		w.idle += step
+	} else {
+		w.idle = 0
+	}
+}

@@ -1,0 +1,118 @@
+// Package core is the master's state machine. Events go in as method calls,
+// time among them; [Core.Flush] gives out what to record and what then to do.
+// It has no goroutine, clock, socket or lock, so the same events always give
+// the same output, and no event costs more for there being more tasks waiting.
+package core
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"drover/engine/api"
+	"drover/engine/internal/ledger"
+	"drover/engine/internal/wire"
+)
+
+// A Core is not safe for concurrent use.
+type Core struct {
+	host     Host
+	settings Settings
+	head     ledger.Head
+
+	runs     map[api.RunID]*run
+	ids      []api.RunID // of all runs, ascending
+	live     []*run      // those that have not ended, oldest first
+	workers  []*worker   // in the order of joining
+	byID     map[string]*worker
+	cards    map[cardKey]*card
+	attempts map[wire.AttemptID]*attempt
+	panels   map[string]*ledger.Panel
+	notices  []api.Notice
+
+	wall time.Time
+	// clock leaves out the time in which the master was suspended.
+	clock, uptime, ticked time.Duration
+	turn                  uint64
+
+	// replan and retune say that placement, or workers' policies, may be out of date.
+	replan, retune bool
+	memoryWanted   bool
+	version, edits uint64
+	pending        pending
+}
+
+// Host describes where the master runs.
+type Host struct {
+	Machine, Boot string
+	// LocalWorker says that a local worker will join when there is work.
+	LocalWorker bool
+	// LastRun is a run id known to be taken, should the journal have lost it.
+	LastRun api.RunID
+}
+
+// New takes over a replayed ledger.
+func New(l *ledger.Ledger, host Host, settings Settings, now time.Time) *Core {
+	c := &Core{
+		host: host, settings: settings, head: l.Head, wall: now, version: uint64(now.UnixMicro()), replan: true,
+		runs: map[api.RunID]*run{}, ids: slices.Sorted(maps.Keys(l.Sheets)), byID: map[string]*worker{},
+		cards: map[cardKey]*card{}, attempts: map[wire.AttemptID]*attempt{}, panels: map[string]*ledger.Panel{},
+	}
+	c.head.LastRun = max(c.head.LastRun, host.LastRun)
+	for name, p := range l.Panels {
+		c.panels[name] = &p
+	}
+	for _, id := range slices.Sorted(maps.Keys(l.Workers)) {
+		c.addWorker(l.Workers[id])
+	}
+	for _, id := range c.ids {
+		r := &run{Sheet: l.Sheets[id]}
+		r.archived = r.Order == nil
+		if c.runs[id] = r; r.Outcome == "" {
+			c.open(r)
+		} else if !r.Reported {
+			c.effect(Effect{Kind: WriteReport, Run: id})
+		}
+	}
+	if c.head.Boot != host.Boot {
+		c.rebooted()
+	}
+	return c
+}
+
+// rebooted holds unfinished runs for the user to resume: their inputs, and the
+// user's plans, may have gone down with the machine.
+func (c *Core) rebooted() {
+	c.head.Boot = c.host.Boot
+	for _, w := range slices.Clone(c.workers) {
+		if w.Hello.Machine == c.host.Machine {
+			c.lose(w, loss{reason: "the machine restarted", ended: true})
+		}
+	}
+	for _, r := range c.live {
+		if r.Pause == 0 && r.Verdict == "" {
+			c.pause(r, ledger.PausedByReboot, "the machine restarted; resume the run to go on where it stopped")
+			c.Notify("The machine restarted during run " + r.title() + ". It is paused; resume it to go on.")
+		}
+	}
+}
+
+// Notify adds a notice for the user, unless it is among the recent ones.
+func (c *Core) Notify(text string) {
+	const kept = 20
+	if !slices.ContainsFunc(c.notices, func(n api.Notice) bool { return n.Text == text }) {
+		c.notices = append(c.notices[max(len(c.notices)-kept+1, 0):], api.Notice{Time: c.wall, Text: text})
+		c.version++
+	}
+}
+
+// Version changes whenever the overview does.
+func (c *Core) Version() uint64 { return c.version }
+
+// Busy reports whether a master has anything to stay for. A paused run with
+// no task under way needs none.
+func (c *Core) Busy() bool {
+	return slices.ContainsFunc(c.live, func(r *run) bool {
+		return len(r.slots) > 0 || r.Pause == 0 || r.Pause == ledger.PausedByDisk
+	}) || slices.ContainsFunc(c.workers, c.holdsResults)
+}

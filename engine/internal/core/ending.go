@@ -1,0 +1,183 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"drover/engine/internal/ledger"
+	"drover/engine/internal/wire"
+	"drover/engine/timeouts"
+)
+
+// What a task may suffer without it counting against its retries.
+const (
+	maxDeferrals = 100
+	maxOverflows = 3
+	maxLosses    = 3
+	maxDelay     = 24 * time.Hour
+	// maxLastLines is how many failed tasks of a run keep their last lines on record.
+	maxLastLines = 1000
+)
+
+// ended accepts the end of an attempt.
+func (c *Core) ended(a *attempt, e wire.End) {
+	r, index := a.slot.run, a.id.Index
+	row := a.row()
+	trouble := row.Troubles()
+	stop := trouble.Stop
+	trouble.Stop, row.Status, row.Slot = 0, ledger.Waiting, 0
+	ran := e.Outcome != wire.Returned && e.Outcome != wire.NoRoom
+	if ran {
+		c.account(a, &row, e)
+	} else {
+		row.Attempts--
+	}
+	if e.Outcome != wire.Succeeded {
+		r.give(row, -r.Order.Weight(index))
+	}
+	if ran && (stop == 0 || e.Outcome != wire.Stopped) && stop != ledger.StopCancel {
+		trouble.Reason, trouble.Timeout = e.Reason, ""
+	}
+	if trouble.LastLines = ""; r.Tasks.Count(ledger.Failed) < maxLastLines {
+		trouble.LastLines = e.LastLines
+	}
+
+	switch {
+	case e.Outcome == wire.Succeeded:
+		row.Status, row.Apart, row.Shape = ledger.Succeeded, e.Apart, r.shape(e.Shape)
+		row.Uncollected = r.job().Collect != nil
+		trouble = ledger.Trouble{Warning: trouble.Warning, Folder: trouble.Folder}
+	case stop == ledger.StopCancel:
+		row.Status = ledger.Cancelled
+	case stop == ledger.StopMove:
+	case e.Outcome == wire.NoRoom:
+		trouble.Reason, trouble.Until = e.Reason, c.wall.Add(time.Second).UnixMilli()
+	case e.Outcome == wire.DiskTrouble:
+		c.diskTrouble(r, e.Reason)
+	case e.Outcome == wire.Crashed:
+		row.Status = afterCrash(&trouble)
+	case e.Outcome == wire.Deferred:
+		row.Status = c.afterDeferral(&trouble, e)
+	case e.Outcome == wire.OutOfMemory && trouble.Overflows < maxOverflows:
+		c.afterOverflow(a, &trouble, e.Wanted)
+	case e.Outcome == wire.Failed || e.Outcome == wire.OutOfMemory || ran && stop == ledger.StopTimeout:
+		if trouble.Failures++; r.failures(index, trouble) > r.job().Retries {
+			row.Status = ledger.Failed
+		}
+	}
+	row.Held = row.Held && row.Status == ledger.Waiting
+	if row.Attempts == 0 {
+		row.Place = 0
+	}
+	avoided := a.row().Troubles().Avoid
+	row.SetTrouble(trouble)
+	c.release(a)
+	c.set(r, index, row)
+	if e.Outcome == wire.Succeeded || e.Outcome == wire.Failed && stop == 0 {
+		c.judge(a, e.Outcome == wire.Succeeded, avoided)
+	}
+	if ran && len(a.uses) > 0 && e.Outcome != wire.Deferred {
+		c.memoryFreed()
+	}
+	c.afterEnd(r, index)
+}
+
+// afterEnd does what follows from a task's new row.
+func (c *Core) afterEnd(r *run, index int) {
+	switch row := r.Tasks.Get(index); {
+	case row.Uncollected:
+		c.collect(r, index)
+	case row.Status == ledger.Succeeded && !r.job().Gang:
+		c.mergeTask(r, index)
+	case row.Status == ledger.Failed:
+		c.alert(r)
+	case row.Status == ledger.Waiting && row.Troubles().Until != 0:
+		c.putOff(r, index)
+	}
+	if r.job().Gang {
+		c.memberEnded(r, index)
+	}
+}
+
+// account enters what an attempt that ran has cost and taught.
+func (c *Core) account(a *attempt, row *ledger.Task, e wire.End) {
+	r := a.slot.run
+	started := cmp.Or(a.started, c.wall.Add(-e.Took))
+	row.Started, row.Took = started.UnixMilli(), float32(e.Took.Seconds())
+	row.Exited, row.Code = e.Code >= 0, uint8(max(e.Code, 0))
+	row.Peak, r.Peak = uint32((a.peak+1<<20-1)>>20), max(r.Peak, a.peak)
+	if row.Attempts == 1 {
+		r.time(phaseQueue, started.Sub(r.Submitted))
+	}
+	r.time(phaseRun, e.Took)
+	if e.Moved > 0 {
+		r.time(phaseTransfer, e.Moved)
+	}
+	r.paced(e.Took)
+	c.closeCall(r, timeouts.Task, e.Took)
+	c.closeCall(r, timeouts.Stall, max(a.longest, a.silent))
+	c.closeCall(r, timeouts.KillGrace, a.grace)
+	if e.Outcome == wire.Succeeded {
+		r.timed(r.PlaceOf(*row), r.Order.Weight(a.id.Index), e)
+	}
+}
+
+// shape returns the number of a description of merge inputs.
+func (r *run) shape(description string) uint16 {
+	if description == "" {
+		return 0
+	}
+	at := slices.Index(r.Shapes, description)
+	if at < 0 {
+		// Past the limit all are odd ones out, and may as well share a number.
+		if at = min(len(r.Shapes), math.MaxUint16-1); at == len(r.Shapes) {
+			r.Shapes = append(r.Shapes, description)
+		}
+	}
+	return uint16(at + 1)
+}
+
+func afterCrash(trouble *ledger.Trouble) ledger.Status {
+	if trouble.Losses++; trouble.Losses < maxLosses {
+		return ledger.Waiting
+	}
+	trouble.Reason = fmt.Sprintf("%d workers were lost while it ran, so it may be what kills them; the last time: %s", maxLosses, trouble.Reason)
+	return ledger.Failed
+}
+
+func (c *Core) afterDeferral(trouble *ledger.Trouble, e wire.End) ledger.Status {
+	why := ""
+	if e.Reason != "" {
+		why = ": " + e.Reason
+	}
+	if trouble.Deferrals++; trouble.Deferrals >= maxDeferrals {
+		trouble.Reason = fmt.Sprintf("asked to be run later (exit code 75) %d times%s", maxDeferrals, why)
+		return ledger.Failed
+	}
+	trouble.Reason, trouble.Room = "asked to be run later"+why, 0
+	trouble.Until, trouble.ForMemory = c.wall.UnixMilli(), e.RetryAfter == nil
+	if e.RetryAfter != nil {
+		trouble.Until += min(*e.RetryAfter, maxDelay).Milliseconds()
+	}
+	return ledger.Waiting
+}
+
+// afterOverflow asks for more room than a task had when it ran out: first a
+// larger share, then a card alone, and a freer or larger one if there is any.
+func (c *Core) afterOverflow(a *attempt, trouble *ledger.Trouble, wanted int64) {
+	s := a.slot
+	trouble.Overflows++
+	trouble.Alone = trouble.Alone || trouble.Overflows > 1
+	room := max(s.memory+s.memory/2, a.peak+wanted)
+	for _, uuid := range s.uuids {
+		if free := c.card(s.worker, uuid).MemoryFree; s.alone && free != nil {
+			room = max(room, *free+a.uses[uuid]+max(wanted, 1<<30))
+		}
+	}
+	if trouble.Room = min(room, c.largestGPU(s.run)); trouble.Room > 0 {
+		trouble.Until, trouble.ForMemory = c.wall.UnixMilli(), true
+	}
+}

@@ -1,0 +1,176 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"drover/engine/api"
+	"drover/engine/internal/ledger"
+)
+
+// advanceRuns takes each live run through the stages around its tasks: the
+// inputs before them, and the merge and the final step after.
+func (c *Core) advanceRuns() {
+	for _, r := range slices.Clone(c.live) {
+		if r.Pause == ledger.PausedByDisk {
+			c.ask(r, AwaitDisk)
+		}
+		prepared := r.Verdict == "" && c.prepare(r)
+		if r.job().Gang {
+			c.settleGang(r)
+		}
+		over := r.Tasks.Count(ledger.Waiting)+r.Tasks.Count(ledger.Active)+r.uncollected == 0 &&
+			(r.Verdict != "" || prepared && !r.Watching && !r.uncut())
+		merged := c.stepMerge(r, over)
+		if r.finishing != over {
+			r.finishing = over
+			c.version++
+		}
+		switch {
+		case !over:
+		case r.Verdict != "":
+			c.finish(r, r.Verdict)
+		case !merged:
+		case r.Tasks.Count(ledger.Failed) > 0:
+			r.Reason = fmt.Sprintf("%d of %d tasks failed", r.Tasks.Count(ledger.Failed), r.Tasks.Len())
+			c.finish(r, api.Failed)
+		case r.Tasks.Count(ledger.Cancelled) > 0:
+			r.Reason = fmt.Sprintf("%d of %d tasks were cancelled", r.Tasks.Count(ledger.Cancelled), r.Tasks.Len())
+			c.finish(r, api.Cancelled)
+		case r.job().Final == nil || r.finalDone:
+			r.Reason = ""
+			c.finish(r, api.Succeeded)
+		case r.Pause == 0:
+			c.ask(r, RunFinal)
+		}
+	}
+}
+
+func (r *run) uncut() bool { return r.job().Split != nil && r.Order.Blocks == nil }
+
+// Finalized gives the outcome of a run's final step.
+func (c *Core) Finalized(id api.RunID, err error) {
+	if r := c.findLive(id); r != nil && r.asked[RunFinal] {
+		if r.finalDone = true; err != nil {
+			c.abandon(r, api.Failed, "the final step failed: "+err.Error())
+		}
+	}
+}
+
+// abandon ends a run as failed or cancelled, once its attempts have stopped.
+func (c *Core) abandon(r *run, verdict api.State, reason string) {
+	if r.Verdict != "" {
+		return
+	}
+	r.Verdict, r.Reason, r.Pause = verdict, reason, 0
+	c.record(r)
+	c.stopWatching(r)
+	status, fresh := ledger.Cancelled, &ledger.Trouble{Reason: reason}
+	if verdict == api.Failed {
+		status = ledger.Failed
+	}
+	for span := range r.Tasks.Spans() {
+		if span.Task.Status != ledger.Waiting {
+			continue
+		}
+		if span.Task.Trouble == nil {
+			span.Task.Trouble = fresh
+		} else {
+			span.Task = withReason(span.Task, reason)
+		}
+		span.Task.Status, span.Task.Held = status, false
+		c.setSpan(r, span)
+	}
+	for a := range r.attempts() {
+		c.stop(a, ledger.StopCancel, reason)
+	}
+}
+
+func withReason(row ledger.Task, reason string) ledger.Task {
+	trouble := row.Troubles()
+	trouble.Reason = reason
+	row.SetTrouble(trouble)
+	return row
+}
+
+// failTask fails a task that is not active, without a retry.
+func (c *Core) failTask(r *run, index int, reason string) {
+	row := withReason(r.Tasks.Get(index), reason)
+	row.Status, row.Held = ledger.Failed, false
+	c.set(r, index, row)
+	c.alert(r)
+}
+
+func (c *Core) alert(r *run) {
+	if !r.Alerted {
+		r.Alerted = true
+		c.effect(Effect{Kind: Alert, Run: r.ID})
+	}
+}
+
+func (c *Core) finish(r *run, outcome api.State) {
+	c.closeMerge(r)
+	c.learn(r)
+	r.Counts = r.counts()
+	r.Outcome, r.Ended, r.Verdict, r.Pause = outcome, c.wall, "", 0
+	r.activity = activity{}
+	c.record(r)
+	c.live = slices.DeleteFunc(c.live, func(other *run) bool { return other == r })
+	for _, w := range c.workers {
+		if w.knows[r.ID] {
+			delete(w.knows, r.ID)
+			mail := c.mail(w)
+			mail.Forget = append(mail.Forget, r.ID)
+		}
+	}
+	c.effect(Effect{Kind: WriteReport, Run: r.ID})
+	c.replan, c.retune = true, true
+}
+
+// Reported says that the report of a run that ended at that time is written.
+// Only now do users see the run as ended.
+func (c *Core) Reported(id api.RunID, ended time.Time) {
+	if r := c.runs[id]; r != nil && r.Outcome != "" && r.Ended.Equal(ended) {
+		r.Reported = true
+		c.record(r)
+	}
+}
+
+// time adds a sample to one of a run's stopwatches.
+func (r *run) time(phase string, d time.Duration) {
+	if r.Phases == nil {
+		r.Phases = map[string]api.Stopwatch{}
+	}
+	watch := r.Phases[phase]
+	watch.Add(max(d, 0))
+	r.Phases[phase] = watch
+}
+
+// The phases that are timed.
+const (
+	phaseQueue    = "queue"
+	phaseLaunch   = "launch"
+	phaseRun      = "run"
+	phaseTransfer = "transfer"
+	phaseMerge    = "merge"
+)
+
+// state is where the run stands in the users' words.
+func (r *run) state() api.State {
+	switch {
+	case r.Outcome != "" && r.Reported:
+		return r.Outcome
+	case r.Outcome != "":
+		return api.Running
+	case r.Pause != 0:
+		return api.Paused
+	case r.finishing && (len(r.job().Merges) > 0 || r.job().Final != nil):
+		return api.Merging
+	case r.Tasks.Held() > 0 && r.Tasks.Held() == r.Tasks.Count(ledger.Waiting)+r.Tasks.Count(ledger.Active):
+		return api.Paused
+	case len(r.slots) > 0 || r.finishing:
+		return api.Running
+	}
+	return api.Waiting
+}

@@ -1,0 +1,97 @@
+package core
+
+import (
+	"time"
+
+	"drover/engine/api"
+	"drover/engine/internal/ledger"
+	"drover/engine/internal/wire"
+)
+
+// A gauge follows an attempt's progress.
+type gauge struct {
+	wire.Progress
+	// The rate is taken between these two, so that neither a slow start-up nor a
+	// start from a checkpoint distorts it.
+	first, latest mark
+}
+
+type mark struct {
+	at       time.Duration
+	fraction float64
+	set      bool
+}
+
+func (c *Core) progressed(a *attempt, p wire.Progress) {
+	if a.started.IsZero() {
+		// The next tick counts from the last, which was before this start.
+		a.started, a.elapsed = c.wall, c.ticked-c.clock
+	}
+	a.longest, a.silent = max(a.longest, a.silent), c.ticked-c.clock
+	if a.exited = p.Exited; p.Exited {
+		return
+	}
+	a.Progress = p
+	if p.Fraction != nil && !p.OfPhase && (*p.Fraction != a.latest.fraction || !a.latest.set) {
+		now := mark{a.elapsed + c.clock - c.ticked, *p.Fraction, true}
+		if !a.first.set || now.fraction < a.latest.fraction {
+			a.first = now
+		}
+		a.latest = now
+	}
+	c.version++
+}
+
+func (a *attempt) timeLeft() (time.Duration, bool) {
+	done, took := a.latest.fraction-a.first.fraction, a.latest.at-a.first.at
+	if done <= 0 || took <= 0 {
+		return 0, false
+	}
+	left := api.Seconds(min((1-a.latest.fraction)/done*took.Seconds(), 1e9)).Duration()
+	// It counts down between updates, but only so far: a late update is no progress.
+	return max(left-(a.elapsed-a.latest.at), left/2), true
+}
+
+// progress is the part of the run's weight that is done, or nil while no task
+// has ended or said how far it is.
+func (r *run) progress() *float64 {
+	done := r.weight[ledger.Succeeded] + r.weight[ledger.Failed] + r.weight[ledger.Cancelled]
+	total := done + r.weight[ledger.Waiting] + r.weight[ledger.Active]
+	known := r.Tasks.Count(ledger.Waiting)+r.Tasks.Count(ledger.Active) < r.Tasks.Len()
+	for _, s := range r.slots {
+		if a := s.queue[0]; a.latest.set {
+			done, known = done+a.latest.fraction*r.Order.Weight(a.id.Index), true
+		}
+	}
+	if !known && r.shown == 0 || total <= 0 {
+		return nil
+	}
+	r.shown = max(r.shown, min(done/total, 1))
+	return new(r.shown)
+}
+
+// timeLeft estimates the rest of a run from its own tasks: those that have
+// ended, or else those that show progress.
+func (c *Core) runTimeLeft(r *run) *api.Seconds {
+	if len(r.slots) == 0 || r.Pause != 0 || r.Verdict != "" {
+		return nil
+	}
+	speeds := c.speeds(r)
+	if len(r.Work) == 0 {
+		clear(speeds.Rates)
+		for _, s := range r.slots {
+			if left, known := s.queue[0].timeLeft(); known {
+				speeds.Rates[r.Places[s.place-1].Model] = r.Order.Weight(s.queue[0].id.Index) / (s.queue[0].elapsed + left + 1).Seconds()
+			}
+		}
+	}
+	if !speeds.Known() {
+		return nil
+	}
+	var speed, backlog, longest float64
+	for _, s := range r.slots {
+		l := r.lane(s, speeds)
+		speed, backlog, longest = speed+l.Speed, backlog+l.Free*l.Speed, max(longest, l.Free)
+	}
+	return new(api.Seconds(max(longest, (backlog+max(r.weight[ledger.Waiting], 0))/speed)))
+}

@@ -1,0 +1,149 @@
+package core
+
+import (
+	"slices"
+
+	"drover/engine/api"
+	"drover/engine/internal/ledger"
+	"drover/engine/internal/wire"
+)
+
+// An Output is to be carried out in order: nothing is sent or done before the
+// change, and every earlier one, is in the journal.
+type Output struct {
+	// Change is nil when there is nothing to record.
+	Change  *ledger.Change
+	Mail    []*Letter
+	Effects []Effect
+}
+
+// A Letter is a batch for one connection of a worker. It must not be sent on a
+// later one, whose Hello the core has not compared with it.
+type Letter struct {
+	Worker  string
+	Session uint64
+	wire.Down
+}
+
+// An Effect is work for the master.
+type Effect struct {
+	Kind   EffectKind
+	Run    api.RunID
+	Index  int
+	Worker ledger.Worker
+}
+
+// An EffectKind says what to do, and which event to answer with.
+type EffectKind uint8
+
+// The effects.
+const (
+	// ListInputs lists what earlier runs have written: [Core.Listed].
+	ListInputs EffectKind = iota + 1
+	// WatchInputs watches a glob: [Core.Grown], then [Core.WatchEnded].
+	WatchInputs
+	// StopWatch ends that.
+	StopWatch
+	// Collect gathers a task's outputs: [Core.Collected].
+	Collect
+	// RunFinal runs the final step: [Core.Finalized].
+	RunFinal
+	// AwaitDisk waits until the output folder can be written: [Core.DiskMended].
+	AwaitDisk
+	// Alert tells the user of a run's first failed task.
+	Alert
+	// WriteReport stops what is still being done for an ended run, and writes
+	// its report: [Core.Reported].
+	WriteReport
+	// WorkerJoined and WorkerParted say that a worker came, or left or was lost.
+	WorkerJoined
+	WorkerParted
+)
+
+// pending gathers the next output.
+type pending struct {
+	runs    []*run
+	deleted []api.RunID
+	workers []ledger.Worker
+	panels  []*ledger.Panel
+	mailed  []*worker
+	mail    []*Letter
+	effects []Effect
+	// thinned holds the slots whose lease may need topping up.
+	thinned []*slot
+}
+
+// Flush moves every run on as far as the events so far allow, and returns the output.
+func (c *Core) Flush() Output {
+	c.advanceRuns()
+	c.schedule()
+	c.advanceRuns()
+	c.dismissIdle()
+	if c.retune {
+		c.retune = false
+		c.sendPolicies()
+	}
+	p := c.pending
+	c.pending = pending{}
+	for _, w := range p.mailed {
+		w.letter = nil
+	}
+	return Output{Change: c.change(p), Mail: p.mail, Effects: p.effects}
+}
+
+func (c *Core) change(p pending) *ledger.Change {
+	if len(p.runs)+len(p.deleted)+len(p.workers)+len(p.panels) == 0 {
+		return nil
+	}
+	c.version++
+	change := &ledger.Change{Head: new(c.head), Workers: p.workers}
+	for _, r := range p.runs {
+		r.change.Run = new(r.Clone())
+		change.Runs, r.change = append(change.Runs, *r.change), nil
+	}
+	for _, id := range p.deleted {
+		change.Runs = append(change.Runs, ledger.RunChange{ID: id, Deleted: true})
+	}
+	for _, panel := range p.panels {
+		change.Panels = append(change.Panels, panel.Clone())
+	}
+	return change
+}
+
+// record marks a run's row as changed, and returns where other changes to its sheet go.
+func (c *Core) record(r *run) *ledger.RunChange {
+	if r.change == nil {
+		r.change = &ledger.RunChange{ID: r.ID}
+		c.pending.runs = append(c.pending.runs, r)
+	}
+	return r.change
+}
+
+func (c *Core) recordWorker(w *worker) { c.pending.workers = append(c.pending.workers, w.Worker) }
+
+// recordPanel returns a panel's row for changing.
+func (c *Core) recordPanel(name string) *ledger.Panel {
+	if c.panels[name] == nil {
+		c.panels[name] = &ledger.Panel{Name: name}
+	}
+	if !slices.Contains(c.pending.panels, c.panels[name]) {
+		c.pending.panels = append(c.pending.panels, c.panels[name])
+	}
+	return c.panels[name]
+}
+
+func (c *Core) effect(e Effect) { c.pending.effects = append(c.pending.effects, e) }
+
+// mail returns the worker's next batch. What is put in it while the worker is
+// away is dropped, and made up for when it says Hello again.
+func (c *Core) mail(w *worker) *wire.Down {
+	if w.session == 0 {
+		return &wire.Down{}
+	}
+	if w.letter == nil {
+		w.letter = &Letter{Worker: w.ID, Session: w.session}
+		c.pending.mailed = append(c.pending.mailed, w)
+		c.pending.mail = append(c.pending.mail, w.letter)
+	}
+	return &w.letter.Down
+}

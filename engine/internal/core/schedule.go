@@ -1,0 +1,186 @@
+package core
+
+import (
+	"maps"
+	"slices"
+
+	"drover/engine/api"
+	"drover/engine/internal/ledger"
+	"drover/engine/internal/place"
+)
+
+// lookahead is how far down a run's queue placement looks, beyond the tasks
+// that could start at once.
+const lookahead = 64
+
+func (c *Core) mayStart(r *run) bool {
+	return r.Pause == 0 && r.Verdict == "" && c.awaited(r) == nil && !r.job().Pending()
+}
+
+// wantsRoom reports whether a run has tasks to place.
+func (c *Core) wantsRoom(r *run) bool {
+	if r.job().Gang && !r.uncut() {
+		return c.mayStart(r) && r.Tasks.Len() > 0 && r.Tasks.Count(ledger.Waiting) == r.Tasks.Len() && len(r.peek(r.Tasks.Len())) == r.Tasks.Len()
+	}
+	return c.mayStart(r) && (r.uncut() || len(r.peek(1)) > 0)
+}
+
+// schedule starts what can start.
+func (c *Core) schedule() {
+	var opened []*slot
+	for c.replan {
+		c.replan = false
+		opened = append(opened, c.placeOnce()...)
+	}
+	for _, s := range opened {
+		c.lease(s)
+	}
+	c.topUp()
+}
+
+func (c *Core) placeOnce() (opened []*slot) {
+	var runs []*run
+	for _, r := range c.live {
+		if r.Started.IsZero() && c.wantsRoom(r) {
+			c.admit(r)
+		}
+		if r.crowded, r.held = false, false; c.wantsRoom(r) && !r.uncut() {
+			runs = append(runs, r)
+		}
+	}
+	c.watchMemory(runs)
+	if len(runs) == 0 {
+		return nil
+	}
+	queues := c.queues(runs, c.serves)
+	plan := place.Place(queues)
+	for _, a := range plan.Assignments {
+		r := c.runs[a.Run]
+		if r.Started.IsZero() {
+			r.Started, r.Predicted = c.wall, c.predict(r)
+		}
+		s := c.book(r, a.Seat)
+		c.hand(s, a.Task.Index)
+		c.turn++
+		r.turn, opened = c.turn, append(opened, s)
+	}
+	for i, r := range runs {
+		r.crowded, r.held = slices.Contains(plan.Crowded, r.ID), slices.Contains(plan.Held, r.ID)
+		switch started := r.turn != queues[i].Turn; {
+		case started && r.job().Gang:
+			r.passed = 0
+			c.convene(r)
+		case started:
+			// With every task on show placed, more may fit.
+			r.passed, c.replan = 0, c.replan || len(queues[i].Tasks) == 0
+		case r.crowded:
+			r.passed += len(plan.Assignments)
+		}
+	}
+	return opened
+}
+
+// admit fails a run that no known worker could ever serve, and cuts a divisible
+// job once there is a device for it.
+func (c *Core) admit(r *run) {
+	if c.localWorkerDue(r) {
+		return
+	}
+	// What a profile could launch is for its launcher to say.
+	sure := r.Profile == "" && !slices.ContainsFunc(c.workers, func(w *worker) bool { return w.mayServe(r) && w.unsure && !w.Gone })
+	if reason := c.queues([]*run{r}, func(w *worker, r *run) bool { return w.mayServe(r) })[0].Impossible(); sure && reason != "" {
+		c.abandon(r, api.Failed, reason)
+	} else if r.uncut() {
+		if q := c.queues([]*run{r}, c.serves)[0]; len(q.Devices()) > 0 {
+			c.cut(r, place.Cut(*r.job().Split, q.Strategy, q.Devices(), q.Speeds))
+		}
+	}
+}
+
+func (c *Core) localWorkerDue(r *run) bool {
+	return c.host.LocalWorker && r.Profile == "" && !slices.ContainsFunc(c.workers, func(w *worker) bool { return w.Hello.Local && w.session != 0 })
+}
+
+// NeedsLocalWorker reports whether a run waits that the local worker would serve.
+func (c *Core) NeedsLocalWorker() bool {
+	return slices.ContainsFunc(c.live, func(r *run) bool { return c.localWorkerDue(r) && c.wantsRoom(r) })
+}
+
+// queues describes runs to placement, with the workers that pass the test.
+func (c *Core) queues(runs []*run, test func(*worker, *run) bool) []*place.Queue {
+	queues := make([]*place.Queue, len(runs))
+	for i, r := range runs {
+		job := r.job()
+		queues[i] = &place.Queue{
+			Run: r.ID, Priority: job.Priority, Running: len(r.slots), Turn: r.turn, Passed: r.passed,
+			Needs: job.Resources, Exclude: job.ExcludeGPUs, Strategy: job.Strategy, Gang: job.Gang,
+			Weight: r.weight[ledger.Waiting], Speeds: c.speeds(r), Given: maps.Clone(r.given),
+		}
+	}
+	gpus := map[*card]*place.GPU{}
+	for _, w := range c.workers {
+		var described *place.Worker
+		for i, r := range runs {
+			if !test(w, r) {
+				continue
+			}
+			if described == nil {
+				described = c.describe(w, gpus)
+			}
+			queues[i].Workers = append(queues[i].Workers, described)
+		}
+	}
+	for i, r := range runs {
+		c.addTasks(queues[i], r)
+	}
+	return queues
+}
+
+func (c *Core) addTasks(q *place.Queue, r *run) {
+	window := lookahead
+	if q.Gang {
+		window = r.Tasks.Len()
+	}
+	for _, index := range r.peek(window) {
+		t := r.waitingTask(index)
+		if w := c.byID[t.Avoid]; w == nil || !c.doubted(w, r) {
+			t.Avoid = ""
+		}
+		q.Tasks = append(q.Tasks, t)
+	}
+	for _, s := range r.slots {
+		q.Busy = append(q.Busy, r.lane(s, q.Speeds))
+	}
+}
+
+func (r *run) waitingTask(index int) place.Task {
+	trouble := r.Tasks.Get(index).Troubles()
+	return place.Task{
+		Index: index, Weight: r.Order.Weight(index),
+		Room: trouble.Room, Alone: trouble.Alone, Avoid: trouble.Avoid, Suspect: suspect(trouble),
+	}
+}
+
+func suspect(t ledger.Trouble) bool { return t.Losses >= maxLosses-1 }
+
+func (c *Core) describe(w *worker, gpus map[*card]*place.GPU) *place.Worker {
+	d := &place.Worker{
+		ID: w.ID, Name: w.Hello.Name, Host: w.Hello.Host, CPU: w.cpuModel(),
+		CPUs: w.Hello.Slots, FreeCPUs: w.Hello.Slots, TimeLeft: c.timeLeft(w),
+	}
+	for _, s := range w.slots {
+		d.FreeCPUs -= max(s.run.job().Resources.CPUs, 1)
+		d.Suspect = d.Suspect || suspect(s.queue[0].row().Troubles())
+	}
+	for _, card := range w.cards {
+		if gpus[card] == nil {
+			gpus[card] = c.snapshot(card)
+		}
+		d.GPUs = append(d.GPUs, gpus[card])
+	}
+	return d
+}
+
+const cpuDevice = "CPU"
+
+func (w *worker) cpuModel() string { return cpuDevice + " " + w.Hello.CPU }

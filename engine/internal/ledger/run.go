@@ -1,0 +1,128 @@
+package ledger
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"drover/engine/api"
+	"drover/engine/runfile"
+	"drover/engine/timeouts"
+)
+
+// A Sheet is all that is stored of one run.
+type Sheet struct {
+	Run
+	// Order is nil, and the rest empty, while the run is only in its archive.
+	Order  *Order
+	Places []Place
+	Tasks  Table
+	Merge  Merge
+}
+
+// Run is the row of a run that changes as it goes on.
+type Run struct {
+	ID                        api.RunID
+	Name, Panel               string
+	Profile, Output           string
+	Submitted, Started, Ended time.Time
+	// Outcome is set once the run has ended, and Counts with it.
+	Outcome api.State  `cbor:",omitempty"`
+	Counts  api.Counts `cbor:",omitzero"`
+	// Reason says why it is paused or has failed.
+	Reason string `cbor:",omitempty"`
+	Pause  Pause  `cbor:",omitempty"`
+	// Verdict is what the run will end as, once its attempts have stopped.
+	Verdict  api.State `cbor:",omitempty"`
+	Watching bool      `cbor:",omitempty"`
+	// Reported is set once report.json stands, and Alerted once the user has
+	// heard of a first failure.
+	Reported bool `cbor:",omitempty"`
+	Alerted  bool `cbor:",omitempty"`
+	// Own and Live are the run's two layers of timeouts.
+	Own  timeouts.Values `cbor:",omitempty"`
+	Live timeouts.Values `cbor:",omitempty"`
+
+	Counters  api.Counters             `cbor:",omitzero"`
+	Phases    map[string]api.Stopwatch `cbor:",omitempty"`
+	Work      map[string]Tally         `cbor:",omitempty"`
+	Predicted float64                  `cbor:",omitempty"`
+	Peak      int64                    `cbor:",omitempty"`
+	// Shapes are the descriptions of merge inputs that tasks have reported.
+	Shapes []string         `cbor:",omitempty"`
+	Merged *api.MergeReport `cbor:",omitempty"`
+}
+
+// A Pause says who paused a run.
+type Pause uint8
+
+// The pauses. PausedByDisk ends by itself once the folder can be written again.
+const (
+	PausedByUser Pause = iota + 1
+	PausedByDisk
+	PausedByReboot
+)
+
+// Clone returns a row that shares nothing that changes.
+func (r Run) Clone() Run {
+	r.Live, r.Phases, r.Work = maps.Clone(r.Live), maps.Clone(r.Phases), maps.Clone(r.Work)
+	r.Shapes = slices.Clip(r.Shapes)
+	return r
+}
+
+// An Order is what was submitted. It is replaced, never changed.
+type Order struct {
+	Job *runfile.Job
+	// Env is the submitter's environment.
+	Env []string
+	// Marker tells this run's output folder from any other.
+	Marker string
+	After  []api.RunID
+	// Weights is nil when all tasks weigh the same.
+	Weights []float32
+	// Blocks are the tasks of a divisible job, once it has been cut.
+	Blocks []runfile.Range
+}
+
+// Count is the number of tasks so far.
+func (o *Order) Count() int {
+	if o.Job.Split != nil {
+		return len(o.Blocks)
+	}
+	return o.Job.Count()
+}
+
+// Weight is a task's relative cost.
+func (o *Order) Weight(index int) float64 {
+	if index < len(o.Weights) {
+		return float64(o.Weights[index])
+	}
+	return 1
+}
+
+// A Growth adds files to a watched glob.
+type Growth struct {
+	Paths []string
+	// Weights are those of the tasks that the files add.
+	Weights []float32
+}
+
+// Grow returns the order with more tasks.
+func (o *Order) Grow(g Growth) *Order {
+	grown := *o
+	grown.Job, grown.Weights = o.Job.Grow(g.Paths), slices.Concat(o.Weights, g.Weights)
+	return &grown
+}
+
+// Copy returns a sheet that later changes to this one leave as it is.
+func (s *Sheet) Copy() *Sheet {
+	return &Sheet{s.Clone(), s.Order, slices.Clip(s.Places), s.Tasks.Copy(), s.Merge.Clone()}
+}
+
+// PlaceOf returns where a task's latest attempt was, or the zero Place.
+func (s *Sheet) PlaceOf(t Task) Place {
+	if t.Place == 0 {
+		return Place{}
+	}
+	return s.Places[t.Place-1]
+}
