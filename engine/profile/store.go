@@ -1,0 +1,97 @@
+package profile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"drover/engine/api"
+	"drover/engine/internal/atomicfile"
+	"drover/engine/internal/suggest"
+	"drover/engine/internal/textfile"
+	"drover/engine/internal/tomltree"
+)
+
+// A Store is a folder of NAME.toml files. It reads the disk at each call, so it
+// sees edits made with any editor, and it is safe for concurrent use.
+type Store struct{ dir string }
+
+// NewStore returns the store in dir, which is made when a profile is first saved.
+func NewStore(dir string) *Store { return &Store{dir} }
+
+// Names lists the profiles in order.
+func (s *Store) Names() []string {
+	entries, _ := os.ReadDir(s.dir)
+	var names []string
+	for _, e := range entries {
+		if name, is := strings.CutSuffix(e.Name(), ".toml"); is && ValidName(name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// List returns every profile, each with what is wrong with it.
+func (s *Store) List() []api.Document {
+	var documents []api.Document
+	for _, name := range s.Names() {
+		text, err := textfile.Read(s.path(name), tomltree.MaxSize)
+		if err == nil {
+			_, err = Parse(name, text)
+		}
+		d := api.Document{Kind: api.ProfileKind, Name: name, Text: text}
+		if err != nil {
+			d.Problem = err.Error()
+		}
+		documents = append(documents, d)
+	}
+	return documents
+}
+
+// Load reads a profile. An unknown name is an [*api.UsageError].
+func (s *Store) Load(name string) (*Profile, error) {
+	if !ValidName(name) {
+		return nil, s.unknown(name)
+	}
+	text, err := textfile.Read(s.path(name), tomltree.MaxSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, s.unknown(name)
+	} else if err != nil {
+		return nil, &api.UsageError{Message: err.Error()}
+	}
+	return Parse(name, text)
+}
+
+// Save stores a profile, unless its text does not parse.
+func (s *Store) Save(name, text string) error {
+	if _, err := Parse(name, text); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return err
+	}
+	return atomicfile.WriteFile(s.path(name), []byte(text), 0o600)
+}
+
+// Delete removes a profile.
+func (s *Store) Delete(name string) error {
+	if !slices.Contains(s.Names(), name) {
+		return s.unknown(name)
+	}
+	return os.Remove(s.path(name))
+}
+
+func (s *Store) path(name string) string { return filepath.Join(s.dir, name+".toml") }
+
+func (s *Store) unknown(name string) error {
+	hint := suggest.Hint(name, s.Names())
+	if hint == "" {
+		hint = "; make one in the window, or as a file in " + s.dir
+	}
+	return &api.UsageError{Message: fmt.Sprintf("there is no profile %q%s", name, hint)}
+}

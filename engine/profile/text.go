@@ -1,0 +1,126 @@
+package profile
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"drover/engine/internal/tomltree"
+	"drover/engine/units"
+)
+
+// Text writes the profile as TOML, with the keys that apply to its launcher.
+// [Parse] checks it.
+func (p *Profile) Text() string {
+	var w writer
+	w.number("version", version)
+	w.text("launcher", string(p.Launcher))
+	w.text("help", p.Help)
+	switch p.Launcher {
+	case SSH:
+		w.list("hosts", p.Hosts)
+		w.optional("slots", p.Slots)
+	case Slurm:
+		w.job(p.Job)
+	}
+	if p.Launcher != Command {
+		w.list("ssh_options", p.SSHOptions)
+		if p.Route != Auto {
+			w.text("route", string(p.Route))
+		}
+	}
+	w.text("setup", p.Setup)
+	w.text("dir", p.Dir)
+	w.text("scratch", p.Scratch)
+	for i := 0; p.Launcher == Command && i < len(p.Lines); i++ {
+		w.WriteString("\n[[command]]\n")
+		w.text("run", p.Lines[i].Run)
+		w.number("copies", p.Lines[i].Copies)
+		w.optional("threads", p.Lines[i].Threads)
+		w.duration("delay", p.Lines[i].Delay)
+	}
+	return w.String()
+}
+
+// A writer leaves out what is empty.
+type writer struct{ strings.Builder }
+
+func (w *writer) job(j Job) {
+	w.text("login", j.Login)
+	w.text("partition", j.Partition)
+	w.text("account", j.Account)
+	w.number("gpus", j.GPUs)
+	w.text("gpu_type", j.GPUType)
+	w.optional("cpus", j.CPUs)
+	if mib := (j.Memory + 1<<20 - 1) >> 20; mib%1024 != 0 {
+		w.text("memory", fmt.Sprintf("%d MiB", mib))
+	} else if mib > 0 {
+		w.text("memory", fmt.Sprintf("%d GiB", mib/1024))
+	}
+	w.duration("time", j.Time)
+	w.number("max_jobs", j.MaxJobs)
+	w.list("options", j.Options)
+}
+
+func (w *writer) number(key string, n int) { fmt.Fprintf(w, "%s = %d\n", key, n) }
+
+func (w *writer) optional(key string, n int) {
+	if n != 0 {
+		w.number(key, n)
+	}
+}
+
+func (w *writer) text(key, text string) {
+	if text != "" {
+		fmt.Fprintf(w, "%s = %s\n", key, tomltree.Quote(text))
+	}
+}
+
+func (w *writer) duration(key string, d time.Duration) {
+	if d != 0 {
+		w.text(key, units.FormatDuration(d))
+	}
+}
+
+func (w *writer) list(key string, texts []string) {
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = tomltree.Quote(text)
+	}
+	if len(quoted) > 0 {
+		fmt.Fprintf(w, "%s = [%s]\n", key, strings.Join(quoted, ", "))
+	}
+}
+
+// Summary says in a few words what the profile starts.
+func (p *Profile) Summary() string {
+	switch p.Launcher {
+	case SSH:
+		const shown = 4
+		if len(p.Hosts) > shown {
+			return fmt.Sprintf("%s and %d more", strings.Join(p.Hosts[:shown-1], ", "), len(p.Hosts)-shown+1)
+		}
+		return strings.Join(p.Hosts, ", ")
+	case Slurm:
+		summary := "up to " + counted(p.Job.MaxJobs, "job", "jobs") + " with " + counted(p.Job.GPUs, "GPU", "GPUs")
+		if p.Job.Partition != "" {
+			summary += " in " + p.Job.Partition
+		}
+		if p.Job.Login != "" {
+			summary += ", through " + p.Job.Login
+		}
+		return summary
+	}
+	lines := make([]string, len(p.Lines))
+	for i, l := range p.Lines {
+		lines[i] = counted(l.Copies, "copy", "copies") + " of " + strings.Join(strings.Fields(l.Run), " ")
+	}
+	return strings.Join(lines, "; ")
+}
+
+func counted(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}
