@@ -15,6 +15,7 @@ type Output struct {
 	Change  *ledger.Change
 	Mail    []*Letter
 	Effects []Effect
+	Errands []Errand
 }
 
 // A Letter is a batch for one connection of a worker. It must not be sent on a
@@ -69,6 +70,7 @@ type pending struct {
 	mailed  []*worker
 	mail    []*Letter
 	effects []Effect
+	errands []Errand
 	// thinned holds the slots whose lease may need topping up.
 	thinned []*slot
 }
@@ -88,7 +90,7 @@ func (c *Core) Flush() Output {
 	for _, w := range p.mailed {
 		w.letter = nil
 	}
-	return Output{Change: c.change(p), Mail: p.mail, Effects: p.effects}
+	return Output{Change: c.change(p), Mail: p.mail, Effects: p.effects, Errands: p.errands}
 }
 
 func (c *Core) change(p pending) *ledger.Change {

@@ -1,0 +1,142 @@
+package core
+
+import (
+	"maps"
+	"slices"
+
+	"drover/engine/api"
+	"drover/engine/internal/courier"
+	"drover/engine/internal/ledger"
+	"drover/engine/internal/mergeplan"
+	"drover/engine/internal/wire"
+)
+
+// An Errand is work for the master's own courier. Errands are begun in order.
+type Errand struct {
+	Job courier.Job
+	// Sweep deletes the run's pieces, apart from those to Keep.
+	Sweep bool
+	Keep  []mergeplan.ID
+	Drop  mergeplan.ID
+	// Order is answered with [Core.Folded].
+	Order *courier.Order
+	// Tidy, the number of tasks, clears up after a finished merge: [Core.Tidied].
+	Tidy int
+}
+
+// Folded takes the answer of the master's own courier.
+func (c *Core) Folded(report courier.Report) { c.folded(mergeplan.Master, report) }
+
+func (c *Core) folded(node string, report courier.Report) {
+	r := c.findLive(api.RunID(report.Run))
+	if r == nil || r.merge.planner == nil {
+		return
+	}
+	r.merge.planner.Report(node, report.Outcome)
+	if phase, _ := r.merge.planner.Phase(); phase == mergeplan.Finished && r.Merged == nil {
+		r.Merged = report.Merged
+		c.record(r)
+	}
+}
+
+// MergeTimed adds to a run's stopwatch for merging or for transfers.
+func (c *Core) MergeTimed(t wire.MergeTime) {
+	if r := c.findLive(t.Run); r != nil && (t.Phase == phaseMerge || t.Phase == phaseTransfer) {
+		r.time(t.Phase, t.Took)
+	}
+}
+
+// Tidied says that what a finished merge needs no more has been deleted.
+func (c *Core) Tidied(id api.RunID) {
+	if r := c.findLive(id); r != nil && r.merge.tidying {
+		r.merge.tidied = true
+	}
+}
+
+// tidy reports whether a run with no merge to do has nothing to clear up either.
+func (c *Core) tidy(r *run) bool {
+	if r.Merged != nil && !r.merge.tidying {
+		r.merge.tidying = true
+		c.pending.errands = append(c.pending.errands, Errand{Job: r.mergeJob(), Tidy: r.Tasks.Len()})
+	}
+	return r.Merged == nil || r.merge.tidied
+}
+
+// obey passes on a planner's orders, and reports whether they changed any task.
+func (c *Core) obey(r *run, o mergeplan.Orders) bool {
+	if len(o.Save)+len(o.Delete) > 0 {
+		c.recordMerge(r, ledger.MergeChange{Save: o.Save, Delete: o.Delete})
+	}
+	for _, index := range o.Rerun {
+		row := r.Tasks.Get(index)
+		r.give(row, -r.Order.Weight(index))
+		row.Status, row.Shape, row.Exited = ledger.Waiting, 0, false
+		c.set(r, index, withReason(row, "its result was lost with worker "+r.PlaceOf(row).Name+" before it was merged"))
+	}
+	for _, rejected := range o.Reject {
+		r.give(r.Tasks.Get(rejected.Task), -r.Order.Weight(rejected.Task))
+		c.failTask(r, rejected.Task, rejected.Reason)
+	}
+	for _, d := range o.Drops {
+		if d.Node == mergeplan.Master {
+			c.pending.errands = append(c.pending.errands, Errand{Job: r.mergeJob(), Drop: d.ID})
+		} else if w := c.byID[d.Node]; w != nil {
+			mail := c.mergeMail(w)
+			mail.Drops = append(mail.Drops, wire.MergeDrop{Run: r.ID, ID: d.ID})
+		}
+	}
+	for _, f := range o.Folds {
+		c.orderFold(r, f)
+	}
+	return len(o.Rerun)+len(o.Reject) > 0
+}
+
+func (c *Core) orderFold(r *run, f mergeplan.Fold) {
+	order := courier.Order{Job: r.mergeJob(), Fold: f}
+	told := map[string]bool{}
+	for _, in := range f.Inputs {
+		if w := c.byID[in.Node]; w != nil && !told[w.ID] {
+			told[w.ID] = true
+			order.Peers = append(order.Peers, w.peer())
+			c.introduce(w, r)
+		}
+	}
+	if f.Node == mergeplan.Master {
+		c.pending.errands = append(c.pending.errands, Errand{Job: order.Job, Order: &order})
+	} else if w := c.byID[f.Node]; w != nil {
+		c.introduce(w, r)
+		mail := c.mergeMail(w)
+		mail.Orders = append(mail.Orders, order)
+	}
+}
+
+// dropStrays has a worker delete the pieces of merges that ended while it was away.
+func (c *Core) dropStrays(w *worker, held map[int][]mergeplan.ID) {
+	for _, run := range slices.Sorted(maps.Keys(held)) {
+		if r := c.findLive(api.RunID(run)); r == nil || r.merge.planner == nil {
+			for _, id := range held[run] {
+				mail := c.mergeMail(w)
+				mail.Drops = append(mail.Drops, wire.MergeDrop{Run: api.RunID(run), ID: id})
+			}
+		}
+	}
+}
+
+func (c *Core) mergeMail(w *worker) *wire.MergeDown {
+	mail := c.mail(w)
+	if mail.Merge == nil {
+		mail.Merge = &wire.MergeDown{}
+	}
+	return mail.Merge
+}
+
+// recordMerge changes the stored merge. An ID is never saved after it was
+// deleted, so changes add up in any order.
+func (c *Core) recordMerge(r *run, m ledger.MergeChange) {
+	r.Merge.Apply(m)
+	change := c.record(r)
+	if old := change.Merge; old != nil {
+		m = ledger.MergeChange{First: max(old.First, m.First), Save: append(old.Save, m.Save...), Delete: append(old.Delete, m.Delete...)}
+	}
+	change.Merge = &m
+}
