@@ -39,21 +39,20 @@ func (e extreme) fold(ctx context.Context, p *part, operands []*operand, out *bl
 			} else if err := o.next(array.Bytes(owners), array.Uint32); err != nil {
 				return err
 			}
-			var won []uint16
 			if i > 0 {
-				won = challenge(c, values)
+				challenge(c, values)
 			}
 			for k, h := range carried {
-				dst := offered
+				dst := offered[:n*h.Type.Size()]
 				if i == 0 {
-					dst = planes[k]
-				} else if len(won) == 0 && o.piece == nil {
-					break
+					dst = planes[k][:len(dst)]
 				}
-				if err := o.read(1+k, dst[:n*h.Type.Size()], h.Type, first); err != nil {
+				if err := o.read(1+k, dst, h.Type, first); err != nil {
 					return err
 				}
-				take(planes[k], offered, h.Type.Size(), won)
+				if i > 0 {
+					c.take(planes[k], dst, h.Type.Size())
+				}
 			}
 		}
 		// Rounding the values that pick what is carried would change the winners.

@@ -1,12 +1,16 @@
 package merge
 
-import "drover/engine/array"
+import (
+	"math/bits"
+
+	"drover/engine/array"
+)
 
 // kernels are the inner loops for one element type.
 type kernels struct {
 	addFloats   func(sums []float64, raw []byte)
 	addIntegers func(sums []int64, raw []byte)
-	contest     func(c *contest, raw []byte) []uint16
+	contest     func(c *contest, raw []byte)
 }
 
 func kernelsFor(t array.Type) kernels {
@@ -30,11 +34,24 @@ func kernelsFor(t array.Type) kernels {
 	case array.Float64:
 		return kernelsOf[float64]()
 	}
-	return kernelsOf[float32]()
+	// Most results are float32, so it has vector instructions where there are any.
+	return kernels{
+		addFloats: func(sums []float64, raw []byte) {
+			n := vectorAdd(sums, array.View[float32](raw))
+			add[float64, float32](sums[n:], raw[4*n:])
+		},
+		contest: func(c *contest, raw []byte) {
+			clear(c.won[:])
+			challenge[float32](c, raw, vectorChallenge(c, array.View[float32](raw)))
+		},
+	}
 }
 
 func kernelsOf[T array.Number]() kernels {
-	return kernels{add[float64, T], add[int64, T], challenge[T]}
+	return kernels{add[float64, T], add[int64, T], func(c *contest, raw []byte) {
+		clear(c.won[:])
+		challenge[T](c, raw, 0)
+	}}
 }
 
 func add[S, T array.Number](sums []S, raw []byte) {
@@ -63,72 +80,60 @@ type contest struct {
 	// challengers the task of each value that is offered.
 	best                []byte
 	owners, challengers []uint32
-	places              [chunk]uint16
+	// won has a bit for each place at which the last values offered won.
+	won [chunk / 8]uint8
 }
 
-// challenge offers values, and returns the places at which they won.
-func challenge[T array.Number](c *contest, raw []byte) []uint16 {
+// challenge offers values from the place first on. Their bits of won must be clear.
+func challenge[T array.Number](c *contest, raw []byte, first int) {
 	values := array.View[T](raw)
 	best := array.View[T](c.best)[:len(values)]
 	low, high := values, best
 	if !c.highest {
 		low, high = best, values
 	}
-	won := c.places[:0]
-	for _, i := range c.places[:notBelow(&c.places, low, high)] {
-		v, b := values[i], best[i]
+	for i := first; i < len(values); i++ {
+		if low[i] < high[i] {
+			continue
+		}
 		wins := low[i] > high[i]
 		if !wins {
 			// A tie, or at least one NaN.
-			if vNaN, bNaN := isNaN(v), isNaN(b); vNaN == bNaN {
+			if offered, leading := isNaN(values[i]), isNaN(best[i]); offered == leading {
 				wins = c.challengers[i] < c.owners[i]
 			} else {
-				wins = bNaN
+				wins = leading
 			}
 		}
 		if wins {
-			best[i], c.owners[i] = v, c.challengers[i]
-			won = append(won, i)
+			best[i], c.owners[i] = values[i], c.challengers[i]
+			c.won[i/8] |= 1 << (i % 8)
 		}
 	}
-	return won
 }
 
 func isNaN[T array.Number](v T) bool { return v != v } //nolint:gocritic,staticcheck // only a NaN differs from itself
 
-// notBelow lists the places at which a is not less than b, and counts them. It
-// has no branch that depends on the data, which would be mispredicted often.
-func notBelow[T array.Number](places *[chunk]uint16, a, b []T) int {
-	b = b[:len(a)]
-	n := uint(0)
-	for i, v := range a {
-		places[n%chunk] = uint16(i)
-		step := uint(1)
-		if v < b[i] {
-			step = 0
-		}
-		n += step
-	}
-	return int(n)
-}
-
-// take copies the elements at the given places from src to dst.
-func take(dst, src []byte, size int, places []uint16) {
+// take copies from src to dst the elements at the places that were won.
+func (c *contest) take(dst, src []byte, size int) {
 	switch size {
 	case 1:
-		takeAs[uint8](dst, src, places)
+		takeAs[uint8](dst, src, c.won[:], 0)
 	case 2:
-		takeAs[uint16](dst, src, places)
+		takeAs[uint16](dst, src, c.won[:], 0)
 	case 4:
-		takeAs[uint32](dst, src, places)
+		takeAs[uint32](dst, src, c.won[:], vectorTake(dst, src, c.won[:]))
 	default:
-		takeAs[uint64](dst, src, places)
+		takeAs[uint64](dst, src, c.won[:], 0)
 	}
 }
 
-func takeAs[T array.Number](dst, src []byte, places []uint16) {
+func takeAs[T array.Number](dst, src []byte, won []uint8, first int) {
 	to, from := array.View[T](dst), array.View[T](src)
-	for _, i := range places {
-		to[i] = from[i]
+	for ; first < len(from); first += 8 {
+		for places := won[first/8]; places != 0; places &= places - 1 {
+			i := first + bits.TrailingZeros8(places)
+			to[i] = from[i]
+		}
 	}
 }

@@ -34,9 +34,9 @@ func BenchmarkLoop(b *testing.B) {
 			}
 			return
 		}
-		won := k.contest(c, block(task, 0, first))
+		k.contest(c, block(task, 0, first))
 		for p := range carried {
-			take(planes[4*chunk*p:], block(task, 1+p, first), 4, won)
+			c.take(planes[4*chunk*p:], block(task, 1+p, first), 4)
 		}
 	}
 	fastest := func(planes int, run func()) float64 {

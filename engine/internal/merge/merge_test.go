@@ -132,7 +132,7 @@ func TestAnyTreeGivesTheSerialResult(t *testing.T) {
 				for _, m := range merges[:4] {
 					save(t, task.Path, m.File, kind, values...)
 				}
-				save(t, task.Path, "high.mrc", array.Float16, label...)
+				save(t, task.Path, "high.mrc", []array.Type{array.Float16, array.Float32}[kind%2^1], label...)
 				save(t, task.Path, "low.npy", array.Int64, label...)
 				values = values[:r.IntN(n+1)]
 				save(t, task.Path, "all.npy", kind, values...)
