@@ -1,5 +1,8 @@
 #include "textflag.h"
 
+// The processor's own prefetch stops at each page.
+#define AHEAD 2048
+
 // Predicates of VCMPPS. The ordered ones are false if either side is NaN.
 #define EQUAL     $0x00
 #define UNORDERED $0x03
@@ -13,6 +16,7 @@ TEXT ·addAVX2(SB), NOSPLIT, $0-24
 	XORQ AX, AX
 
 loop:
+	PREFETCHT0 AHEAD(SI)(AX*4)
 	VCVTPS2PD (SI)(AX*4), Y0
 	VCVTPS2PD 16(SI)(AX*4), Y1
 	VADDPD    (DI)(AX*8), Y0, Y0
@@ -39,6 +43,7 @@ TEXT ·challengeAVX2(SB), NOSPLIT, $0-52
 	XORQ         AX, AX
 
 loop:
+	PREFETCHT0 AHEAD(SI)(AX*4)
 	VMOVUPS (SI)(AX*4), Y0 // offered
 	VMOVUPS (DI)(AX*4), Y1 // leading
 	VMOVDQU (R9)(AX*4), Y2 // challengers
@@ -86,6 +91,7 @@ TEXT ·takeAVX2(SB), NOSPLIT, $0-32
 	XORQ      AX, AX
 
 loop:
+	PREFETCHT0 AHEAD(SI)(AX*4)
 	VPBROADCASTB (R10), Y0
 	VPSLLVD      Y2, Y0, Y0
 	VMOVUPS      (DI)(AX*4), Y1
