@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"drover/engine/api"
+	"drover/engine/runfile"
+	"drover/engine/timeouts"
+	"drover/engine/units"
+)
+
+// findRun takes an id, "last", or a name, which means its latest run.
+func (c *cli) findRun(ctx context.Context, arg string) (api.RunID, error) {
+	if id, err := strconv.Atoi(arg); err == nil && id > 0 {
+		return api.RunID(id), nil
+	}
+	query := api.HistoryQuery{Text: arg}
+	if arg == "last" {
+		query = api.HistoryQuery{Limit: 1}
+	}
+	runs, err := c.client().History(ctx, query)
+	if err != nil {
+		return 0, err
+	}
+	for _, run := range runs {
+		if run.Name == arg || arg == "last" {
+			return run.ID, nil
+		}
+	}
+	return 0, usagef("there is no run %q: drover status lists them", arg)
+}
+
+// onRun makes the body of a command whose first argument is a run.
+func (c *cli) onRun(body func(ctx context.Context, id api.RunID, rest []string) error) func(context.Context, []string) error {
+	return func(ctx context.Context, args []string) error {
+		id, err := c.findRun(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return body(ctx, id, args[1:])
+	}
+}
+
+func (c *cli) findTask(ctx context.Context, id api.RunID, arg string) (api.Task, error) {
+	index, err := strconv.Atoi(arg)
+	if err != nil || index < 0 {
+		return api.Task{}, usagef("%q is not a task's index, which counts from 0", arg)
+	}
+	page, err := c.client().Tasks(ctx, api.TaskQuery{Run: id, Offset: index, Limit: 1})
+	switch {
+	case err != nil:
+		return api.Task{}, err
+	case page.Total == 0:
+		return api.Task{}, usagef("run %d has no tasks yet: drover status %[1]d says why", id)
+	case len(page.Tasks) == 0:
+		return api.Task{}, usagef("run %d has no task %d: its tasks are 0 to %d", id, index, page.Total-1)
+	}
+	return page.Tasks[0], nil
+}
+
+// parseIndices reads arguments like 3, 5-9 and 1,2.
+func parseIndices(args []string) ([]int, error) {
+	var indices []int
+	for _, arg := range args {
+		for item := range strings.SplitSeq(arg, ",") {
+			from, to, isRange := strings.Cut(item, "-")
+			if !isRange {
+				to = from
+			}
+			first, errFirst := strconv.Atoi(from)
+			last, errLast := strconv.Atoi(to)
+			if errFirst != nil || errLast != nil || first > last || last >= runfile.MaxTasks || len(indices)+last-first >= runfile.MaxTasks {
+				return nil, usagef("%q is not a task's index, or a range like 5-9", item)
+			}
+			for i := first; i <= last; i++ {
+				indices = append(indices, i)
+			}
+		}
+	}
+	return indices, nil
+}
+
+// parseTimeouts reads NAME=DURATION. "default" stands for no value of its own.
+func parseTimeouts(args []string) (set timeouts.Values, unset []timeouts.Name, err error) {
+	set = timeouts.Values{}
+	for _, arg := range args {
+		key, value, assigns := strings.Cut(arg, "=")
+		if !assigns {
+			return nil, nil, usagef("write a timeout as NAME=DURATION, as in task=2h, not %q", arg)
+		}
+		name, err := timeouts.ParseName(key)
+		if err != nil {
+			return nil, nil, usagef("%v", err)
+		}
+		if value == "default" {
+			unset = append(unset, name)
+		} else if set[name], err = units.ParseDuration(value); err != nil {
+			return nil, nil, usagef("%s: %v", name, err)
+		}
+	}
+	return set, unset, nil
+}

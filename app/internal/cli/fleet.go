@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"drover/app/internal/doctor"
+	"drover/app/internal/view"
+	"drover/engine/api"
+	"drover/engine/units"
+)
+
+func (c *cli) gpusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "gpus", Short: "List the GPUs, and who else is using them", Args: cobra.NoArgs,
+		RunE: c.action(func(ctx context.Context, _ []string) error {
+			workers, err := c.workers(ctx)
+			if err != nil {
+				return err
+			}
+			gpus := []api.GPU{}
+			for _, w := range workers {
+				if w.State != api.WorkerLost {
+					gpus = append(gpus, w.GPUs...)
+				}
+			}
+			if c.json {
+				return c.printJSON(gpus)
+			}
+			t := newTable(c.stdout)
+			if len(gpus) > 0 {
+				t.row("WORKER", "GPU", "NAME", "MEMORY USED", "BUSY", "")
+			} else {
+				t.row("No GPUs.")
+			}
+			for _, g := range gpus {
+				t.row(g.Worker, g.Index, g.Name, view.MemoryUse(&g), view.Utilization(&g), gpuNotes(&g))
+			}
+			for _, w := range workers {
+				if w.Note != "" {
+					t.row(w.Name + ": " + w.Note)
+				}
+			}
+			return t.Flush()
+		}),
+	}
+}
+
+func gpuNotes(g *api.GPU) string {
+	notes := []string{g.Problem, view.Climate(g)}
+	if g.Off {
+		notes = append(notes, "switched off")
+	}
+	for _, p := range g.Others {
+		memory := ""
+		if p.Memory != nil {
+			memory = units.FormatSize(*p.Memory)
+		}
+		notes = append(notes, fmt.Sprintf("%s (%s)", cmp.Or(p.Name, "a process"), sentence(p.User, fmt.Sprint("pid ", p.PID), memory)))
+	}
+	return sentence(notes...)
+}
+
+// workers returns the workers with no list left nil, for JSON's sake.
+func (c *cli) workers(ctx context.Context) ([]api.Worker, error) {
+	workers, err := c.client().Workers(ctx)
+	workers = list(workers)
+	for i := range workers {
+		w := &workers[i]
+		w.GPUs = list(w.GPUs)
+		for j := range w.GPUs {
+			w.GPUs[j].Others = list(w.GPUs[j].Others)
+		}
+	}
+	return workers, err
+}
+
+func (c *cli) workersCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "workers", Short: "List the workers, or drain, enable or remove one", Args: cobra.NoArgs,
+		RunE: c.action(func(ctx context.Context, _ []string) error { return c.printWorkers(ctx) }),
+	}
+	add := func(action api.WorkerAction, short string) {
+		cmd.AddCommand(&cobra.Command{
+			Use: string(action) + " WORKER", Short: short, Args: cobra.ExactArgs(1),
+			RunE: c.action(func(ctx context.Context, args []string) error {
+				if err := c.client().ControlWorker(ctx, api.WorkerControl{Worker: args[0], Action: action}); err != nil {
+					return err
+				}
+				return c.printWorkers(ctx)
+			}),
+		})
+	}
+	add(api.Drain, "Let a worker finish its tasks, and give it no more")
+	add(api.Enable, "Give tasks again to a worker that was drained or set aside")
+	add(api.Remove, "End a worker; its tasks run elsewhere")
+	return cmd
+}
+
+func (c *cli) printWorkers(ctx context.Context) error {
+	workers, err := c.workers(ctx)
+	if err != nil {
+		return err
+	} else if c.json {
+		return c.printJSON(workers)
+	}
+	t := newTable(c.stdout, "WORKER", "HOST", "STATE", "GPUS", "SLOTS", "RUNNING", "HEARD", "")
+	for _, w := range workers {
+		t.row(w.Name, w.Host, w.State, len(w.GPUs), w.Slots, w.Running, units.Approx(time.Since(w.Heartbeat).Round(time.Second))+" ago", sentence(w.Profile, w.Note))
+	}
+	return t.Flush()
+}
+
+func (c *cli) tokenCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "token", Short: "Print the token with which a worker joins", Args: cobra.NoArgs,
+		Long:    "Print the token with which a worker joins. It holds a secret. From now on the master accepts other hosts.",
+		Example: "  drover token | ssh node1 drover worker --join -",
+	}
+	replace := cmd.Flags().Bool("replace", false, "make a new secret; workers that have joined stay")
+	cmd.RunE = c.action(func(ctx context.Context, _ []string) error {
+		token, err := c.client().Token(ctx, api.TokenQuery{Replace: *replace})
+		if err != nil {
+			return err
+		} else if c.json {
+			return c.printJSON(map[string]string{"token": token})
+		}
+		_, err = fmt.Fprintln(c.stdout, token)
+		return err
+	})
+	return cmd
+}
+
+func (c *cli) doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "doctor", Short: "Check the driver, display, network, disk, ssh and Slurm", Args: cobra.NoArgs,
+		RunE: c.action(func(ctx context.Context, _ []string) error {
+			findings := doctor.Check(ctx, c.home, c.client())
+			if c.json {
+				return c.printJSON(findings)
+			}
+			t := newTable(c.stdout)
+			for _, f := range findings {
+				if f.OK {
+					t.row("ok", f.Name, f.Detail)
+				} else {
+					t.row("!!", f.Name, f.Detail)
+					t.row("", "", "Fix: "+f.Fix)
+				}
+			}
+			return t.Flush()
+		}),
+	}
+}

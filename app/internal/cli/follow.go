@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+
+	"drover/app/internal/view"
+	"drover/engine/api"
+)
+
+// A meter shows how far a run has come.
+type meter interface {
+	show(run api.Run, o api.Overview)
+	// clear makes room for other output.
+	clear()
+}
+
+// follow shows a run until it has ended, and returns it as it is then.
+func (c *cli) follow(ctx context.Context, run api.Run) (api.Run, error) {
+	out := c.stdout
+	if c.json {
+		out = io.Discard
+	}
+	var m meter = &lines{w: out}
+	if f, ok := out.(*os.File); ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" {
+		m = &bars{w: f, size: func() (int, int, error) { return term.GetSize(int(f.Fd())) }}
+	}
+	fmt.Fprintln(out, headline(run))
+
+	client := c.client()
+	watching, stop := context.WithCancel(ctx)
+	var group sync.WaitGroup
+	group.Go(func() { c.monitor(watching, client, run.ID, m, out) })
+	defer m.clear()
+	defer group.Wait()
+	defer stop()
+	return client.Wait(ctx, run.ID)
+}
+
+// monitor passes each overview to the meter, a few times a second at most.
+func (c *cli) monitor(ctx context.Context, client api.Monitor, id api.RunID, m meter, out io.Writer) {
+	var version uint64
+	said := map[string]bool{}
+	say := func(w io.Writer, text string) {
+		if !said[text] {
+			said[text] = true
+			m.clear()
+			fmt.Fprintln(w, printable(text))
+		}
+	}
+	for {
+		// A Watch that is answered takes two seconds at most.
+		call, cancel := context.WithTimeout(ctx, 10*time.Second)
+		o, err := client.Watch(call, version)
+		if cancel(); err != nil && ctx.Err() == nil {
+			say(c.stderr, "drover: the master does not answer; still waiting")
+		}
+		for _, text := range c.unheard(o.Notices) {
+			say(c.stderr, text)
+		}
+		for _, w := range o.Workers {
+			if w.Local && w.Note != "" {
+				say(out, w.Name+": "+w.Note)
+			}
+		}
+		if i := slices.IndexFunc(o.Runs, func(r api.Run) bool { return r.ID == id }); i >= 0 && !o.Runs[i].State.Ended() {
+			m.show(o.Runs[i], o)
+		}
+		version = o.Version
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(200 * time.Millisecond):
+		}
+	}
+}
+
+// lines is the meter for a pipe or a log file: a line when there is news.
+type lines struct {
+	w    io.Writer
+	news string
+	next time.Time
+}
+
+func (l *lines) show(run api.Run, _ api.Overview) {
+	step := -1
+	if run.Progress != nil {
+		step = int(*run.Progress * 20)
+	}
+	// A reason holds readings that never stand still, so only its start counts.
+	news := fmt.Sprintf("%s %v %d %.12s", run.State, run.Counts, step, run.Reason)
+	if now := time.Now(); news != l.news && now.After(l.next) {
+		if !l.next.IsZero() || run.Reason != "" {
+			l.news = news
+			fmt.Fprintln(l.w, sentence(view.Percent(run.Progress), standing(run)))
+		}
+		l.next = now.Add(time.Second)
+	}
+}
+
+func (*lines) clear() {}
+
+func headline(run api.Run) string {
+	count := view.Count(run.Counts.Total, "task")
+	if run.Counts.Total == 0 {
+		count = "tasks to come"
+	}
+	return printable(fmt.Sprintf("Run %d (%s): %s, output in %s", run.ID, run.Name, count, run.Output))
+}
+
+// standing is where a live run stands, apart from its percentage.
+func standing(run api.Run) string {
+	state := ""
+	if run.State == api.Paused || run.State == api.Merging {
+		state = string(run.State)
+	} else if run.Watching {
+		state = "watching for files"
+	}
+	return sentence(state, view.Tally(run.Counts), view.Left(run.TimeLeft), run.Reason)
+}
+
+func summary(run api.Run) string {
+	if !run.State.Ended() {
+		return fmt.Sprintf("Run %d is %s: %s", run.ID, run.State, sentence(view.Percent(run.Progress), view.Tally(run.Counts), view.Left(run.TimeLeft), run.Reason))
+	}
+	took := ""
+	if view.Took(run) != "" {
+		took = " after " + view.Took(run)
+	}
+	return fmt.Sprintf("Run %d %s%s: %s", run.ID, run.State, took, sentence(view.Tally(run.Counts), run.Reason))
+}

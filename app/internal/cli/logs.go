@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"drover/engine/api"
+)
+
+func (c *cli) logsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "logs RUN INDEX", Short: "Print a task's output, byte for byte", Args: cobra.ExactArgs(2),
+		Long: "Print a task's standard output and then its standard error, byte for byte.",
+	}
+	follow := cmd.Flags().BoolP("follow", "f", false, "go on until the task has ended")
+	onlyOut := cmd.Flags().Bool("stdout", false, "only its standard output")
+	onlyErr := cmd.Flags().Bool("stderr", false, "only its standard error")
+	cmd.MarkFlagsMutuallyExclusive("stdout", "stderr")
+	cmd.RunE = c.action(c.onRun(func(ctx context.Context, id api.RunID, rest []string) error {
+		if c.json {
+			return usagef("a log is not JSON: leave out --json, or use drover why")
+		}
+		names := []string{api.StdoutLog, api.StderrLog}
+		if *onlyOut {
+			names = names[:1]
+		} else if *onlyErr {
+			names = names[1:]
+		}
+		return c.printLogs(ctx, id, rest[0], names, *follow)
+	}))
+	return cmd
+}
+
+func (c *cli) printLogs(ctx context.Context, id api.RunID, index string, names []string, follow bool) error {
+	offsets, attempt := make([]int64, len(names)), 0
+	for {
+		// The state comes first, so that the last pass reads all that was written.
+		task, err := c.findTask(ctx, id, index)
+		if err != nil {
+			return err
+		}
+		if attempt > 0 && task.Attempts > attempt {
+			clear(offsets)
+		}
+		attempt = task.Attempts
+		for i, name := range names {
+			if err := c.copyLog(ctx, api.RunPath{Run: id, Path: api.TaskDir(task.Index) + "/" + name}, &offsets[i]); err != nil {
+				return err
+			}
+		}
+		if !follow || task.State.Ended() {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(200 * time.Millisecond):
+		}
+	}
+}
+
+// copyLog prints a log from *offset up to the length that it has now.
+func (c *cli) copyLog(ctx context.Context, path api.RunPath, offset *int64) error {
+	for end := int64(-1); end < 0 || *offset < end; {
+		chunk, err := c.client().ReadFile(ctx, api.ReadQuery{RunPath: path, Offset: *offset})
+		if err != nil || len(chunk.Data) == 0 {
+			return err
+		}
+		if _, err := c.stdout.Write(chunk.Data); err != nil {
+			return err
+		}
+		if *offset += int64(len(chunk.Data)); end < 0 {
+			end = chunk.Size
+		}
+	}
+	return nil
+}

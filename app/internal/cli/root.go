@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"drover/engine/api"
+)
+
+func (c *cli) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "drover [FILE]",
+		Short: "Run a program once per input, on every GPU you can reach",
+		Long: `Run a program once per input, on every GPU you can reach.
+
+With no command, drover opens its window, with the run file FILE if one is given.
+Exit status: 0 success, 1 the run failed or was cancelled, 2 bad usage or a bad file, 130 interrupted.`,
+		Version:                    c.Version,
+		Args:                       runFileOrNothing,
+		RunE:                       c.action(c.openWindow),
+		SilenceErrors:              true,
+		SilenceUsage:               true,
+		SuggestionsMinimumDistance: 2,
+	}
+	root.SetOut(c.stdout)
+	root.SetErr(c.stderr)
+	root.PersistentFlags().BoolVar(&c.json, "json", false, "print one JSON value and nothing else")
+	root.PersistentFlags().StringVar(&c.attach, "attach", "", "use the master on `HOST`, over ssh")
+
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Start runs",
+		c.runCommand(),
+		c.planCommand(),
+		c.panelsCommand(),
+	)
+	group("Look at runs", c.statusCommand(), c.waitCommand(), c.reportCommand(), c.logsCommand(), c.whyCommand())
+	group("Steer runs",
+		c.controlCommand(api.Cancel, "End a run, or some of its tasks"),
+		c.controlCommand(api.Pause, "Suspend a run, or some of its tasks"),
+		c.controlCommand(api.Resume, "Go on with what is paused"),
+		c.controlCommand(api.Retry, "Run again what did not succeed"),
+		c.controlCommand(api.StopWatching, "Take no more new files, so that the run can end"),
+		c.controlCommand(api.Delete, "Forget a run that has ended; its folder stays"),
+		c.timeoutCommand(),
+	)
+	group("Machines",
+		c.gpusCommand(),
+		c.workersCommand(),
+		c.tokenCommand(),
+		c.doctorCommand(),
+	)
+	root.AddCommand(c.versionCommand())
+	return root
+}
+
+func runFileOrNothing(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	if _, err := os.Stat(args[0]); err == nil {
+		return cobra.MaximumNArgs(1)(cmd, args)
+	} else if strings.ContainsAny(args[0], "./") {
+		return fmt.Errorf("there is no file %s", args[0])
+	}
+	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		return fmt.Errorf("unknown command %q (did you mean %q?)", args[0], near[0])
+	}
+	return fmt.Errorf("unknown command %q", args[0])
+}
+
+func (c *cli) openWindow(ctx context.Context, args []string) (err error) {
+	file := ""
+	if len(args) > 0 {
+		if file, err = filepath.Abs(args[0]); err != nil {
+			return err
+		}
+	}
+	// The window shows notices itself, so the session is not the cli's.
+	session := c.Connect(c.home, c.attach)
+	err = c.Window(ctx, session, c.home, c.attach, file)
+	if closeErr := session.Close(); err == nil {
+		err = closeErr
+	}
+	return err
+}
+
+func (c *cli) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			platform := runtime.GOOS + "/" + runtime.GOARCH
+			if c.json {
+				return c.printJSON(map[string]string{"version": c.Version, "go": runtime.Version(), "platform": platform})
+			}
+			_, err := fmt.Fprintf(c.stdout, "drover %s (%s, %s)\n", c.Version, runtime.Version(), platform)
+			return err
+		},
+	}
+}

@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"drover/app/internal/view"
+	"drover/engine/api"
+)
+
+// listed is how many runs or tasks a table has without --all.
+const listed = 40
+
+func (c *cli) statusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "status [RUN]", Short: "List the runs, or one run's tasks", Args: cobra.MaximumNArgs(1),
+		Long: `List the runs, or one run's tasks. Here and elsewhere, RUN is an id, a name, or "last".`,
+	}
+	all := cmd.Flags().BoolP("all", "a", false, "list everything, however long")
+	cmd.RunE = c.action(func(ctx context.Context, args []string) error {
+		if len(args) == 0 {
+			return c.printRuns(ctx, *all)
+		}
+		id, err := c.findRun(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		run, err := c.client().Run(ctx, id)
+		if err != nil {
+			return err
+		} else if c.json {
+			return c.printWithTasks(ctx, run, id)
+		}
+		fmt.Fprintf(c.stdout, "%s\n%s\n\n", headline(run), summary(run))
+		return c.printTasks(ctx, run, *all)
+	})
+	return cmd
+}
+
+func (c *cli) printRuns(ctx context.Context, all bool) error {
+	runs, err := c.client().History(ctx, api.HistoryQuery{})
+	switch {
+	case err != nil:
+		return err
+	case c.json:
+		return c.printJSON(list(runs))
+	case len(runs) == 0:
+		fmt.Fprintln(c.stdout, "No runs yet. Try: drover example")
+		return nil
+	}
+	t, hidden := newTable(c.stdout, "RUN", "NAME", "STATE", "DONE", "SUBMITTED", "TASKS"), 0
+	for i, run := range slices.Backward(runs) {
+		if i >= listed && !all && run.State.Ended() {
+			hidden++
+			continue
+		}
+		t.row(run.ID, run.Name, run.State, view.Percent(run.Progress), view.When(run.Submitted, time.Now()),
+			sentence(view.Tally(run.Counts), view.Left(run.TimeLeft), run.Reason))
+	}
+	if hidden > 0 {
+		fmt.Fprintf(t, "and %s; --all lists them\n", view.Count(hidden, "earlier run"))
+	}
+	return t.Flush()
+}
+
+// printTasks shows of a large run only the tasks that most need a look.
+func (c *cli) printTasks(ctx context.Context, run api.Run, all bool) error {
+	t, shown := newTable(c.stdout, "TASK", "STATE", "DONE", "WHERE", "TIME", "DETAIL"), 0
+	row := func(task api.Task) bool {
+		took := ""
+		if task.Attempts > 0 {
+			took = view.Time(task.Elapsed)
+		}
+		t.row(view.TaskName(task), task.State, view.Percent(task.Progress), view.Place(task), took, view.Detail(task))
+		shown++
+		return shown%api.MaxPage != 0 || t.Flush() == nil
+	}
+	if all || run.Counts.Total <= listed {
+		if err := view.EachTask(ctx, c.client(), api.TaskQuery{Run: run.ID}, row); err != nil {
+			return err
+		}
+		return t.Flush()
+	}
+	for _, group := range []struct {
+		state api.State
+		rows  int
+	}{
+		{api.Failed, min(run.Counts.Failed, listed/4)},
+		{api.Running, min(run.Counts.Running, listed/2)},
+		{api.Paused, min(run.Counts.Paused, 3)},
+		{api.Waiting, min(run.Counts.Waiting, 3)},
+	} {
+		if group.rows == 0 {
+			continue
+		}
+		page, err := c.client().Tasks(ctx, api.TaskQuery{Run: run.ID, State: group.state, Limit: group.rows})
+		if err != nil {
+			return err
+		}
+		for _, task := range page.Tasks {
+			row(task)
+		}
+	}
+	fmt.Fprintf(t, "and %s; --all lists them\n", view.Count(run.Counts.Total-shown, "other task"))
+	return t.Flush()
+}
+
+func (c *cli) whyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "why RUN INDEX", Short: "Say why a task waits or failed", Args: cobra.ExactArgs(2),
+		RunE: c.action(c.onRun(func(ctx context.Context, id api.RunID, rest []string) error {
+			task, err := c.findTask(ctx, id, rest[0])
+			if err != nil {
+				return err
+			}
+			if task.GPUs = list(task.GPUs); c.json {
+				return c.printJSON(task)
+			}
+			printTask(c.stdout, id, task)
+			return nil
+		})),
+	}
+}

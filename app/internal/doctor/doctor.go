@@ -1,0 +1,178 @@
+// Package doctor checks what drover needs of this machine, and gives the fix
+// for each thing that is amiss. It changes nothing.
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"drover/app/internal/display"
+	"drover/app/internal/view"
+	"drover/engine/api"
+	"drover/engine/home"
+	"drover/engine/units"
+)
+
+const (
+	// patience covers a hung driver, which the worker gives up on sooner.
+	patience = 15 * time.Second
+	// wantedBuffer is what quic-go asks the kernel for.
+	wantedBuffer = 7 << 20
+	lowDisk      = 1 << 30
+)
+
+// A Finding is the outcome of one check.
+type Finding struct {
+	Name string `json:"name"`
+	OK   bool   `json:"ok"`
+	// Detail is what was found, and Fix what to do if that is not OK.
+	Detail string `json:"detail"`
+	Fix    string `json:"fix"`
+}
+
+// A Fleet lists the workers, who are the ones that talk to the driver.
+type Fleet interface {
+	Workers(ctx context.Context) ([]api.Worker, error)
+}
+
+// Check runs all checks side by side.
+func Check(ctx context.Context, h home.Home, fleet Fleet) []Finding {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	checks := []func() Finding{
+		func() Finding { return driver(ctx, fleet) },
+		screen,
+		func() Finding { return buffers("/proc/sys/net/core") },
+		func() Finding { return disk("Disk (state)", h.State, "set DROVER_HOME to another folder") },
+		func() Finding { return disk("Disk (here)", ".", "give --output a folder elsewhere") },
+		func() Finding { return ssh(ctx) },
+		func() Finding { return slurm(ctx) },
+	}
+	findings := make([]Finding, len(checks))
+	var group sync.WaitGroup
+	for i, check := range checks {
+		group.Go(func() { findings[i] = check() })
+	}
+	group.Wait()
+	return findings
+}
+
+func driver(ctx context.Context, fleet Fleet) Finding {
+	f := Finding{Name: "GPU driver"}
+	workers, err := fleet.Workers(ctx)
+	local := slices.IndexFunc(workers, func(w api.Worker) bool { return w.Local })
+	switch {
+	case err != nil:
+		f.Detail, f.Fix = "the master does not answer: "+err.Error(), "see the disk check; if a drover serve is stuck, end it"
+	case local < 0:
+		f.OK, f.Detail = true, "not checked: the master has no worker on its own host"
+	case len(workers[local].GPUs) == 0:
+		f.Detail = cmp.Or(workers[local].Note, "no GPU was found")
+		f.Fix = "for GPU tasks here, install NVIDIA's driver until nvidia-smi works, and check CUDA_VISIBLE_DEVICES"
+	default:
+		w := workers[local]
+		f.OK, f.Detail = w.Note == "", view.Count(len(w.GPUs), "GPU")
+		if !f.OK {
+			f.Detail += "; " + w.Note
+		}
+		for _, g := range w.GPUs {
+			if g.Problem != "" {
+				f.OK, f.Detail = false, fmt.Sprintf("%s; GPU %d: %s", f.Detail, g.Index, g.Problem)
+			}
+		}
+		if !f.OK {
+			f.Fix = "look at nvidia-smi and the kernel's log; a card that has failed usually needs a reboot"
+		}
+	}
+	return f
+}
+
+func screen() Finding {
+	if e, ok := errors.AsType[*display.Error](display.Check()); ok {
+		return Finding{Name: "Display", Detail: e.Cause, Fix: e.Fix}
+	}
+	return Finding{Name: "Display", OK: true, Detail: "OpenGL works on " + os.Getenv("DISPLAY")}
+}
+
+func buffers(dir string) Finding {
+	f := Finding{Name: "UDP buffers", OK: true}
+	least := int64(1 << 62)
+	for _, name := range []string{"rmem_max", "wmem_max"} {
+		data, _ := os.ReadFile(filepath.Join(dir, name))
+		size, err := strconv.ParseInt(strings.TrimSpace(string(data)), 10, 64)
+		if err != nil {
+			f.Detail = "not checked: the kernel does not show its limit"
+			return f
+		}
+		least = min(least, size)
+	}
+	if f.Detail = "up to " + units.FormatSize(least); least < wantedBuffer {
+		f.OK, f.Detail = false, f.Detail+", which slows large transfers between hosts"
+		f.Fix = fmt.Sprintf("sudo sysctl -w net.core.rmem_max=%d net.core.wmem_max=%[1]d", wantedBuffer)
+	}
+	return f
+}
+
+func disk(name, dir, elsewhere string) Finding {
+	dir, _ = filepath.Abs(dir)
+	var stat unix.Statfs_t
+	existing := dir
+	for unix.Statfs(existing, &stat) != nil && existing != filepath.Dir(existing) {
+		existing = filepath.Dir(existing)
+	}
+	free := int64(stat.Bavail) * stat.Bsize
+	f := Finding{Name: name, Detail: units.FormatSize(free) + " free in " + dir}
+	switch {
+	case unix.Access(existing, unix.W_OK) != nil:
+		f.Detail, f.Fix = dir+" cannot be written to", elsewhere
+	case free < lowDisk:
+		f.Fix = "make room, or " + elsewhere
+	default:
+		f.OK = true
+	}
+	return f
+}
+
+func ssh(ctx context.Context) Finding {
+	version, err := firstLine(ctx, "ssh", "-V")
+	if err != nil {
+		return Finding{Name: "ssh", Detail: version, Fix: "to use other machines, install OpenSSH's client (openssh-client)"}
+	}
+	return Finding{Name: "ssh", OK: true, Detail: version}
+}
+
+// slurm stays on this machine; testing a profile is what asks the controller.
+func slurm(ctx context.Context) Finding {
+	if _, err := exec.LookPath("sbatch"); err != nil {
+		return Finding{Name: "Slurm", OK: true, Detail: "not on this machine; a Slurm profile can go through a login node"}
+	}
+	version, err := firstLine(ctx, "sbatch", "--version")
+	if err != nil {
+		return Finding{Name: "Slurm", Detail: version, Fix: "point SLURM_CONF at the cluster's slurm.conf, or give the profile a login node"}
+	}
+	return Finding{Name: "Slurm", OK: true, Detail: version + "; drover profile test NAME tries a job"}
+}
+
+// firstLine returns the start of what a program prints, or else its error.
+func firstLine(ctx context.Context, name string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.WaitDelay = time.Second
+	out, err := cmd.CombinedOutput()
+	line, _, _ := strings.Cut(strings.TrimSpace(string(out)), "\n")
+	if line == "" && err != nil {
+		line = err.Error()
+	}
+	return line, err
+}

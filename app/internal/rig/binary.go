@@ -1,0 +1,86 @@
+package rig
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+)
+
+var root = sync.OnceValues(func() (string, error) {
+	out, err := exec.Command("go", "env", "GOMOD").Output()
+	return filepath.Dir(strings.TrimSpace(string(out))), err
+})
+
+// Root returns the repository's folder.
+func Root(t testing.TB) string {
+	t.Helper()
+	dir, err := root()
+	if err != nil {
+		t.Fatalf("finding the repository: %v", err)
+	}
+	return dir
+}
+
+// The binary has a fixed place, so that go links it only when it has changed
+// and the test packages share it.
+var binary = sync.OnceValues(func() (string, error) {
+	if path := os.Getenv("DROVER_TEST_BINARY"); path != "" {
+		return filepath.Abs(path)
+	}
+	dir, err := root()
+	if err != nil {
+		return "", err
+	}
+	lock, err := os.Open(dir)
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, "bin", "test", "drover")
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", path, ".")
+	build.Dir, build.Env = dir, append(os.Environ(), "CGO_CFLAGS=-O2 -g -Wno-deprecated-declarations")
+	if out, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w\n%s", err, out)
+	}
+	return path, nil
+})
+
+// Binary returns the path of drover: $DROVER_TEST_BINARY, or else a fresh build.
+func Binary(t testing.TB) string {
+	t.Helper()
+	path, err := binary()
+	if err != nil {
+		t.Fatalf("building drover: %v", err)
+	}
+	return path
+}
+
+// Need skips the test if one of the programs is missing. With CI=true it fails instead.
+func Need(t testing.TB, programs ...string) {
+	t.Helper()
+	for _, program := range programs {
+		if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") == "true" {
+			t.Fatalf("%s is missing: scripts/needs test installs it", program)
+		} else if err != nil {
+			t.Skipf("%s is missing: make test installs it", program)
+		}
+	}
+}
+
+// Data returns the path of a file in ../shared/data, or skips the test.
+func Data(t testing.TB, name string) string {
+	t.Helper()
+	path := filepath.Join(Root(t), "..", "shared", "data", name)
+	if _, err := os.Stat(path); err != nil {
+		t.Skipf("the public test file %s is not in ../shared/data", name)
+	}
+	return path
+}

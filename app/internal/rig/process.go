@@ -1,0 +1,189 @@
+package rig
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"drover/engine/api"
+)
+
+// A Result is how a command ended. Code is -1 after a signal.
+type Result struct {
+	Args           []string
+	Code           int
+	Stdout, Stderr string
+}
+
+func (r Result) String() string {
+	return fmt.Sprintf("%q exited %d\nstdout: %.4000s\nstderr: %.4000s", r.Args, r.Code, r.Stdout, r.Stderr)
+}
+
+// Command returns drover with these arguments, not yet started.
+func (r *Rig) Command(args ...string) *exec.Cmd {
+	cmd := exec.Command(Binary(r), args...)
+	cmd.Dir, cmd.Env = r.Dir, r.Env
+	return cmd
+}
+
+// Do runs a command to its end.
+func (r *Rig) Do(args ...string) Result {
+	r.Helper()
+	return r.Start(args...).Wait()
+}
+
+// OK runs a command that must succeed, and returns its standard output.
+func (r *Rig) OK(args ...string) string {
+	r.Helper()
+	result := r.Do(args...)
+	if result.Code != 0 {
+		r.Fatal(result)
+	}
+	return result.Stdout
+}
+
+// A Process is a command that runs in the background.
+type Process struct {
+	*os.Process
+	rig            *Rig
+	cmd            *exec.Cmd
+	stdout, stderr string
+	done           chan struct{}
+}
+
+// Start starts drover in the background.
+func (r *Rig) Start(args ...string) *Process {
+	r.Helper()
+	return r.StartCommand(r.Command(args...))
+}
+
+// StartCommand starts any command, and keeps the output that it has no writer for.
+func (r *Rig) StartCommand(cmd *exec.Cmd) *Process {
+	r.Helper()
+	capture := func() *os.File {
+		f, err := os.CreateTemp(filepath.Dir(r.Home), "output")
+		r.check(err)
+		return f
+	}
+	stdout, stderr := capture(), capture()
+	defer stdout.Close()
+	defer stderr.Close()
+	if cmd.Stdout == nil {
+		cmd.Stdout = stdout
+	}
+	if cmd.Stderr == nil {
+		cmd.Stderr = stderr
+	}
+	r.check(cmd.Start())
+	p := &Process{Process: cmd.Process, rig: r, cmd: cmd, stdout: stdout.Name(), stderr: stderr.Name(), done: make(chan struct{})}
+	go func() {
+		_ = cmd.Wait()
+		close(p.done)
+	}()
+	return p
+}
+
+// Output returns what the process has printed so far, on both streams.
+func (p *Process) Output() string { return p.rig.Read(p.stdout) + p.rig.Read(p.stderr) }
+
+// Ended reports whether the process has ended.
+func (p *Process) Ended() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// Wait returns once the process has ended.
+func (p *Process) Wait() Result {
+	p.rig.Helper()
+	select {
+	case <-p.done:
+	case <-time.After(Patience):
+		p.rig.Fatalf("%q did not end; it printed:\n%.4000s", p.cmd.Args, p.Output())
+	}
+	return Result{p.cmd.Args[1:], p.cmd.ProcessState.ExitCode(), p.rig.Read(p.stdout), p.rig.Read(p.stderr)}
+}
+
+// Stop sends a signal and waits for the end.
+func (p *Process) Stop(signal os.Signal) Result {
+	p.rig.Helper()
+	_ = p.Signal(signal)
+	return p.Wait()
+}
+
+// Serve starts a master in the foreground, on loopback unless the flags say
+// otherwise, and returns once it answers.
+func (r *Rig) Serve(flags ...string) *Process {
+	r.Helper()
+	p := r.Start(slices.Concat([]string{"serve", "--listen", "127.0.0.1:0"}, flags)...)
+	r.Until("the master listens", func() bool {
+		if p.Ended() {
+			r.Fatal(p.Wait())
+		}
+		return strings.Contains(p.Output(), "listening")
+	})
+	return p
+}
+
+// Worker joins a worker of that name to the master that [Rig.Serve] started,
+// and returns once it is ready.
+func (r *Rig) Worker(name string, flags ...string) *Process {
+	r.Helper()
+	token := r.Write(filepath.Join(filepath.Dir(r.Home), "token-"+name), r.OK("token"))
+	p := r.Start(slices.Concat([]string{"worker", "--join", token, "--name", name}, flags)...)
+	r.Until(name+" has joined", func() bool {
+		if p.Ended() {
+			r.Fatal(p.Wait())
+		}
+		return slices.ContainsFunc(JSON[[]api.Worker](r, "workers"), func(w api.Worker) bool {
+			return w.PID == p.Pid && w.State == api.WorkerReady
+		})
+	})
+	return p
+}
+
+// Processes returns the ids of the rig's live processes, tasks included, whose
+// command line, with spaces between the arguments, contains text.
+func (r *Rig) Processes(text string) []int {
+	entries, _ := os.ReadDir("/proc")
+	var pids []int
+	for _, e := range entries {
+		pid, err := strconv.Atoi(e.Name())
+		if err != nil {
+			continue
+		}
+		environment, _ := os.ReadFile("/proc/" + e.Name() + "/environ")
+		if !bytes.Contains(append([]byte{0}, environment...), []byte("\x00"+r.mark+"\x00")) {
+			continue
+		}
+		if line, _ := os.ReadFile("/proc/" + e.Name() + "/cmdline"); strings.Contains(strings.ReplaceAll(string(line), "\x00", " "), text) {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+// KillAll ends every process of the rig at once, as a power cut would.
+func (r *Rig) KillAll() {
+	r.Helper()
+	r.Until("the rig's processes are gone", func() bool {
+		pids := r.Processes("")
+		// Stopped first, so that none sees another die and restarts it.
+		for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
+			for _, pid := range pids {
+				_ = syscall.Kill(pid, signal)
+			}
+		}
+		return len(pids) == 0
+	})
+}
