@@ -1,0 +1,56 @@
+# go-nvml prints pages of deprecation warnings without the last flag.
+export CGO_CFLAGS := -O2 -g -Wno-deprecated-declarations
+export CGO_ENABLED := 1
+# Where Go's installer, Debian's servers and scripts/needs put their programs.
+export PATH := $(CURDIR)/.tools/bin:$(PATH):/usr/local/go/bin:/usr/sbin:/sbin
+
+PREFIX   ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+FUZZTIME ?= 30s
+BENCH    ?= .
+
+.PHONY: run build test lint bench fuzz screenshots package install uninstall clean
+
+# Opens the window or, with no display, runs the example in the terminal.
+run:
+	@scripts/needs run
+	@$(MAKE) --no-print-directory build
+	@if [ -n "$$DISPLAY" ]; then bin/drover; else \
+		echo "There is no display, so here is the example in the terminal."; bin/drover example; fi
+
+build:
+	@scripts/needs build
+	go build -o bin/drover .
+
+test:
+	@scripts/needs test
+	go test -race -count=1 -timeout 60m ./...
+
+lint:
+	@scripts/needs build lint
+	golangci-lint run --allow-serial-runners ./...
+
+bench:
+	@scripts/needs test bench
+	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./app/internal/bench/...
+
+fuzz:
+	@scripts/needs build
+	scripts/fuzz $(FUZZTIME)
+
+screenshots:
+	@scripts/needs test
+	DROVER_SCREENSHOTS=$(CURDIR)/docs/images go test -count=1 -run Screenshots -timeout 20m ./app/internal/e2e
+
+package:
+	@scripts/needs build package
+	scripts/package
+
+install: build
+	scripts/install bin/drover "$(DESTDIR)$(PREFIX)"
+
+uninstall:
+	cd "$(DESTDIR)$(PREFIX)" && rm -f bin/drover share/applications/drover.desktop share/pixmaps/drover.png \
+		share/bash-completion/completions/drover
+
+clean:
+	rm -rf bin dist
