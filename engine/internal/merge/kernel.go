@@ -112,7 +112,7 @@ func challenge[T array.Number](c *contest, raw []byte, first int) {
 	}
 }
 
-func isNaN[T array.Number](v T) bool { return v != v } //nolint:gocritic,staticcheck // only a NaN differs from itself
+func isNaN[T array.Number](v T) bool { return v != v } //nolint:gocritic // only a NaN differs from itself
 
 // take copies from src to dst the elements at the places that were won.
 func (c *contest) take(dst, src []byte, size int) {
