@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
-	"mvdan.cc/sh/v3/syntax"
 
 	"drover/engine/api"
 )
@@ -66,7 +65,4 @@ func flatten(into map[string]string, key string, value any) {
 }
 
 // CommandLine is what to type to do a run again.
-func CommandLine(r api.Run) (string, error) {
-	file, err := syntax.Quote(path.Join(r.Output, "run.toml"), syntax.LangBash)
-	return "drover run " + file, err
-}
+func CommandLine(r api.Run) string { return "drover run " + word(path.Join(r.Output, "run.toml")) }

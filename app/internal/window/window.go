@@ -5,11 +5,14 @@ package window
 
 import (
 	"context"
+	"os"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/app"
 
 	"drover/app/internal/display"
+	"drover/app/internal/window/inspect"
+	"drover/app/internal/window/kit"
 	"drover/assets"
 	"drover/engine/api"
 	"drover/engine/home"
@@ -51,9 +54,47 @@ func Run(ctx context.Context, o Options) error {
 		Migrations: map[string]bool{"fyneDo": true},
 	})
 	a := app.NewWithID(o.ID)
-	w := a.NewWindow("drover")
+	fyne.SetCurrentApp(kit.Still(a))
 	defer context.AfterFunc(ctx, func() { fyne.Do(a.Quit) })()
-	w.Resize(fyne.NewSize(1280, 720))
-	w.ShowAndRun()
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s, err := newShell(ctx, o, a.NewWindow("drover"))
+	if err != nil {
+		return err
+	}
+	if err := s.answerScripts(); err != nil {
+		return err
+	}
+	s.open()
+	a.Run()
+	cancel()
+	s.leave()
+	return nil
+}
+
+// answerScripts opens the socket on which a script reads the window, if one is asked for.
+func (s *shell) answerScripts() error {
+	path := os.Getenv(inspect.Variable)
+	if path == "" {
+		return nil
+	}
+	listener, err := inspect.Listen(path)
+	if err != nil {
+		return err
+	}
+	s.loop.Go(func(ctx context.Context) {
+		inspect.Serve(ctx, listener, func() (inspect.Screen, bool) {
+			// Reading must not cause an update, so it goes around the loop.
+			screen := make(chan inspect.Screen, 1)
+			fyne.Do(func() { screen <- s.stage.Screen() })
+			select {
+			case got := <-screen:
+				return got, true
+			case <-ctx.Done():
+				return inspect.Screen{}, false
+			}
+		})
+	})
 	return nil
 }

@@ -11,14 +11,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 )
 
-const (
-	version = 1
-	// maxRuns bounds how many runs can be opened in their form again.
-	maxRuns = 200
-)
+const version = 1
 
 // Prefs is all that is remembered.
 type Prefs struct {
@@ -29,8 +24,6 @@ type Prefs struct {
 	Theme string `json:"theme"`
 	// Forms holds each panel's last values.
 	Forms map[string]Form `json:"forms"`
-	// Runs holds the forms that the latest runs were started from, oldest first.
-	Runs []Run `json:"runs"`
 }
 
 // A Form is a panel's fields and the choices beside them.
@@ -40,12 +33,6 @@ type Form struct {
 	Profile   string            `json:"profile,omitempty"`
 	Strategy  string            `json:"strategy,omitempty"`
 	GPUMemory string            `json:"gpu_memory,omitempty"`
-}
-
-// A Run is a form as it was run, known by its output folder.
-type Run struct {
-	Output string `json:"output"`
-	Form   Form   `json:"form"`
 }
 
 // Path is the file's place in the folder of a user's settings.
@@ -73,21 +60,6 @@ func Load(path string) (Prefs, error) {
 	}
 	p.Width, p.Height = min(max(p.Width, 1), 8192), min(max(p.Height, 1), 8192)
 	return p, nil
-}
-
-// Ran records the form that a run was started from.
-func (p *Prefs) Ran(output string, form Form) {
-	p.Runs = append(p.Runs[max(0, len(p.Runs)-maxRuns+1):], Run{output, form})
-}
-
-// FormOf returns the form that a run was started from, if that is known.
-func (p *Prefs) FormOf(output string) (Form, bool) {
-	for _, r := range slices.Backward(p.Runs) {
-		if r.Output == output {
-			return r.Form, true
-		}
-	}
-	return Form{}, false
 }
 
 // Save replaces the file, whole or not at all.

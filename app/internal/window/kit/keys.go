@@ -17,6 +17,9 @@ type Key struct {
 // Ctrl returns the key with Ctrl held.
 func Ctrl(name fyne.KeyName) Key { return Key{name, true} }
 
+// Escape returns the key that closes a menu or a dialog.
+func Escape() Key { return Key{Name: fyne.KeyEscape} }
+
 type binding struct {
 	key Key
 	do  func()

@@ -22,7 +22,7 @@ func (s *Stage) overlay(view func(f *Frame, r Rect, dismiss func())) {
 		}
 	}
 	over = newSheet(s, func(f *Frame, r Rect) {
-		f.OnKey(Key{Name: fyne.KeyEscape}, dismiss)
+		f.OnKey(Escape(), dismiss)
 		view(f, r, dismiss)
 	})
 	s.top().pointer = nowhere()
@@ -64,9 +64,9 @@ func (s *Stage) Ask(title, question string, buttons ...Button) {
 	})
 }
 
-// DialogButtons ends a dialog with Cancel and the given buttons, each of which closes it.
+// DialogButtons ends a dialog with a way back and the given buttons, each of which closes it.
 func (f *Frame) DialogButtons(col *Rect, dismiss func(), buttons ...Button) {
-	all := []Button{{Label: "Cancel", Kind: Quiet, Do: dismiss}}
+	all := []Button{{Label: "Go back", Kind: Quiet, Do: dismiss}}
 	if len(buttons) == 0 {
 		all[0].Label, all[0].Kind = "Close", Plain
 	}

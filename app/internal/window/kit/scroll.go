@@ -10,6 +10,9 @@ type Scroll struct {
 	height, seen float64
 }
 
+// Offset is the distance from the content's top to the area's.
+func (s *Scroll) Offset() float64 { return s.offset }
+
 // Reveal scrolls as little as will show the span from top to bottom.
 func (s *Scroll) Reveal(top, bottom float64) {
 	s.offset = max(0, min(max(s.offset, bottom-s.seen), top))

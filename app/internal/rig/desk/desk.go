@@ -1,0 +1,124 @@
+// Package desk sits at drover's window as a user does: on a display of its own,
+// with real clicks and keys. It finds things by what they say, never by where
+// they happen to be.
+package desk
+
+import (
+	"fmt"
+	"image"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"drover/app/internal/rig"
+	"drover/app/internal/window/inspect"
+)
+
+// A Desk is a display with a window manager.
+type Desk struct {
+	*rig.Rig
+	// Server is the display's process.
+	Server *rig.Process
+}
+
+// New starts a display of the given size in pixels, for the rig's commands too.
+func New(r *rig.Rig, width, height int) *Desk {
+	r.Helper()
+	rig.Need(r, "Xvfb", "xdotool", "openbox", "wmctrl")
+	d := &Desk{Rig: r}
+	d.Server = r.StartCommand(d.command("Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", fmt.Sprintf("%dx%dx24", width, height)))
+	// Only a server that is asked to end removes its socket.
+	r.Cleanup(func() { d.Server.Stop(syscall.SIGTERM) })
+	var number string
+	r.Until("the display is up", func() bool {
+		for line := range strings.Lines(d.Server.Output()) {
+			if _, err := strconv.Atoi(strings.TrimSpace(line)); err == nil && strings.HasSuffix(line, "\n") {
+				number = strings.TrimSpace(line)
+			}
+		}
+		return number != ""
+	})
+	// The user's own desktop must get no notification, and its settings play no part.
+	private := r.TempDir()
+	r.Export("DISPLAY=:"+number, "DBUS_SESSION_BUS_ADDRESS=unix:path="+filepath.Join(private, "no-bus"), "XDG_CONFIG_HOME="+private, "FYNE_SCALE=1")
+	r.Write(filepath.Join(private, "openbox", "rc.xml"), `<openbox_config xmlns="http://openbox.org/3.4/rc">
+<applications><application class="*"><decor>no</decor><position force="yes"><x>0</x><y>0</y></position></application></applications>
+</openbox_config>`)
+	r.StartCommand(d.command("openbox"))
+	r.Until("the window manager is up", func() bool { return d.command("wmctrl", "-m").Run() == nil })
+	return d
+}
+
+func (d *Desk) command(name string, args ...string) *exec.Cmd {
+	cmd := exec.Command(name, args...)
+	cmd.Env = d.Env
+	return cmd
+}
+
+// Tool runs a program on the display, and returns what it printed.
+func (d *Desk) Tool(name string, args ...string) string {
+	d.Helper()
+	out, err := d.command(name, args...).CombinedOutput()
+	if err != nil {
+		d.Fatalf("%s %q: %v\n%s", name, args, err, out)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+// A Window is one open window of drover's.
+type Window struct {
+	*Desk
+	Process *rig.Process
+
+	id, socket string
+}
+
+// Open starts drover with these arguments, and returns once its window has been painted.
+func (d *Desk) Open(args ...string) *Window {
+	d.Helper()
+	// A test's own folder can be too long a path for a socket.
+	dir, err := os.MkdirTemp("", "desk")
+	if err != nil {
+		d.Fatal(err)
+	}
+	d.Cleanup(func() { os.RemoveAll(dir) })
+	w := &Window{Desk: d, socket: filepath.Join(dir, "window")}
+	w.Process = d.With(inspect.Variable + "=" + w.socket).Start(args...)
+	d.Until("the window is open", func() bool {
+		if w.Process.Ended() {
+			d.Fatal(w.Process.Wait())
+		}
+		screen, _ := inspect.Read(w.socket)
+		id, _ := d.command("xdotool", "getactivewindow").Output()
+		w.id = strings.TrimSpace(string(id))
+		return screen.Frames > 0 && w.id != ""
+	})
+	return w
+}
+
+// Close clicks the window manager's close button.
+func (w *Window) Close() { w.Tool("wmctrl", "-i", "-c", w.id) }
+
+// Resize changes the window's size in pixels.
+func (w *Window) Resize(width, height int) {
+	w.Tool("xdotool", "windowsize", "--sync", w.id, strconv.Itoa(width), strconv.Itoa(height))
+}
+
+// Point moves the pointer within the window, and then runs more of xdotool's commands.
+func (w *Window) Point(at image.Point, then ...string) {
+	w.Helper()
+	w.Tool("xdotool", append([]string{"mousemove", "--window", w.id, strconv.Itoa(at.X), strconv.Itoa(at.Y)}, then...)...)
+}
+
+// Press presses keys, named as in "ctrl+a".
+func (w *Window) Press(keys ...string) { w.Tool("xdotool", append([]string{"key"}, keys...)...) }
+
+// Shoot saves a picture of the window as a PNG file.
+func (w *Window) Shoot(path string) {
+	w.Helper()
+	rig.Need(w, "import")
+	w.Tool("import", "-silent", "-window", w.id, "-strip", "+dither", "-colors", "255", "-define", "png:compression-level=9", "PNG8:"+path)
+}

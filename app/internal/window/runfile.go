@@ -1,0 +1,136 @@
+package window
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
+
+	"drover/app/internal/view"
+	"drover/app/internal/view/prefs"
+	"drover/app/internal/window/kit"
+	"drover/engine/api"
+	"drover/engine/panel"
+	"drover/engine/runfile"
+)
+
+// A runFile is the page on which a run file's text is changed and run.
+type runFile struct {
+	launcher
+	title, file string
+	text        kit.Input
+}
+
+func (s *shell) editRunFile(title string, source runfile.Source) {
+	p := &runFile{launcher: s.newLauncher(prefs.Form{Dir: source.Dir}), title: title, file: source.File, text: kit.Input{Lines: true, Mono: true}}
+	p.text.SetText(source.Text)
+	p.insisted, p.folder.Help, p.output.Help, p.gpuMemory.Help = true, "", "", ""
+	s.page = p
+}
+
+func (s *shell) chooseRunFile() {
+	s.browse(browsing{title: "Open a run file", kind: panel.File, from: s.dir, done: s.openFile})
+}
+
+// openFile shows a run file, or a panel to import.
+func (s *shell) openFile(path string) {
+	ask(s, func(context.Context) (runfile.Source, error) { return runfile.Read(path) }, func(source runfile.Source) {
+		if p, err := panel.Parse(stem(path), source.Text); err == nil && len(p.Fields) > 0 {
+			s.editPanel(p.Name, source.Text, true)
+		} else {
+			s.editRunFile(filepath.Base(path), source)
+		}
+	})
+}
+
+func stem(path string) string {
+	name := filepath.Base(path)
+	return name[:len(name)-len(filepath.Ext(name))]
+}
+
+func (p *runFile) draw(f *kit.Frame, r kit.Rect) {
+	save := func() { p.exportText(view.Resolve(p.folder.text(), filepath.Base(p.file)), p.text.Text()) }
+	f.OnKey(kit.Ctrl(fyne.KeyS), save)
+	heading(f, &r, p.title, kit.Button{Label: "Save as…", Icon: theme.DocumentSaveIcon(), Do: save})
+	source := runfile.Source{File: p.file, Text: p.text.Text()}
+	fault := p.drawLauncher(f, r.CutRight(launcherWidth(r)), source, nil, func(err error) (string, bool) { return err.Error(), false })
+	r.CutRight(gap)
+	options := r.CutBottom(3*41 + 2)
+	if fault != nil && fault.Line > 0 {
+		row := r.CutBottom(kit.Control + kit.Gap)
+		row.CutTop(kit.Gap)
+		f.ButtonsLeft(&row, goToLine(&p.text, fault))
+	}
+	f.Input(r, "Run file", &p.text)
+	options.CutTop(10)
+	p.drawField(f, &options, p.folder, "", p.dir)
+	p.drawOptions(f, &options, nil)
+}
+
+func goToLine(text *kit.Input, fault *runfile.Error) kit.Button {
+	return kit.Button{Label: "Go to line " + view.Number(fault.Line), Do: func() { text.GoTo(fault.Line) }}
+}
+
+// sourceOf is a past run's file, which loads from any folder.
+func (s *shell) sourceOf(report api.Report) runfile.Source {
+	return runfile.Source{File: "run.toml", Text: report.RunFile, Dir: report.Dir, Env: s.env}
+}
+
+func (s *shell) runAgain(run api.Run) {
+	ask(s, func(ctx context.Context) (api.Run, error) {
+		report, err := s.Client.Report(ctx, run.ID)
+		if err != nil {
+			return api.Run{}, err
+		}
+		return s.Client.Submit(ctx, api.Submission{Source: s.sourceOf(report)})
+	}, s.started)
+}
+
+// editAndRun opens a past run in its panel's form if that gives the same
+// tasks, and otherwise as a run file.
+func (s *shell) editAndRun(run api.Run) {
+	p, _ := s.panel(run.Panel)
+	type past struct {
+		report api.Report
+		values map[string]string
+	}
+	ask(s, func(ctx context.Context) (got past, err error) {
+		if got.report, err = s.Client.Report(ctx, run.ID); err == nil && p.parsed != nil {
+			got.values = s.formValues(ctx, p.parsed, got.report)
+		}
+		return got, err
+	}, func(got past) {
+		if got.values == nil {
+			s.editRunFile("Edit "+view.RunName(run), s.sourceOf(got.report))
+			return
+		}
+		last := prefs.Form{Values: got.values, Dir: got.report.Dir, Profile: run.Profile, GPUMemory: s.form(run.Panel).gpuMemory.text()}
+		if got.report.Strategy != runfile.Dynamic {
+			last.Strategy = string(got.report.Strategy)
+		}
+		s.forms[run.Panel] = s.newForm(run.Panel, last)
+		s.page = s.forms[run.Panel]
+	})
+}
+
+// formValues returns what to put into a panel's form to get a past run, or nil if nothing would.
+func (s *shell) formValues(ctx context.Context, p *panel.Panel, report api.Report) map[string]string {
+	values, err := p.Values(report.RunFile)
+	if err != nil {
+		return nil
+	}
+	source, err := p.Source(values, report.Dir)
+	if err != nil {
+		return nil
+	}
+	source.Env = s.env
+	now, errNow := s.Client.Check(ctx, api.Submission{Source: source})
+	then, errThen := s.Client.Check(ctx, api.Submission{Source: s.sourceOf(report)})
+	// If both fail, as when the inputs have moved, the form is the better place to mend that.
+	if (errNow == nil) != (errThen == nil) || now.Count != then.Count || !slices.Equal(now.Commands, then.Commands) {
+		return nil
+	}
+	return values
+}

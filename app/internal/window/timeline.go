@@ -1,0 +1,118 @@
+package window
+
+import (
+	"context"
+
+	"fyne.io/fyne/v2/theme"
+
+	"drover/app/internal/view"
+	"drover/app/internal/window/async"
+	"drover/app/internal/window/kit"
+	"drover/engine/api"
+)
+
+type timeline struct {
+	loaded async.Value[struct{}, view.Timeline]
+	scroll kit.Scroll
+}
+
+func (v *runView) drawTimeline(f *kit.Frame, r kit.Rect) {
+	id := v.run.ID
+	got := v.timeline.loaded.Get(v.loop, struct{}{}, v.whileLive(v.run, v.slowly()), func(ctx context.Context) (view.Timeline, error) {
+		return view.LoadTimeline(ctx, v.Client, id)
+	})
+	f.Card(r)
+	line := got.Value
+	if !ready(f, r, got) {
+		return
+	}
+	if len(line.Lanes) == 0 {
+		f.Empty(r, "No task has started yet", "Each GPU gets a row here, with the tasks that it ran. Gaps are time in which it did nothing for this run.")
+		return
+	}
+	r = r.Inset(14, kit.Gap)
+	drawTimelineKey(f, r.CutBottom(24), line)
+	var names float32
+	for _, lane := range line.Lanes {
+		names = max(names, min(200, f.Width(lane.Name, f.Small().Font)+gap))
+	}
+	const busyWidth = 48
+	plot := kit.Rect{X: r.X + names, Y: r.Y + 24, W: r.W - names - busyWidth, H: r.H - 28}
+	height := min(max(16, float32(int(plot.H/float32(len(line.Lanes))))), 56)
+	x := func(t api.Seconds) float32 { return plot.X + plot.W*float32(t/max(line.Length, 1e-6)) }
+	axis := r.CutTop(24)
+	f.Text(axis, "busy", f.Small().Right())
+	for _, tick := range view.TimeTicks(line.Length, int(plot.W/90)) {
+		at := x(api.Seconds(tick))
+		f.Fill(kit.Rect{X: at, Y: plot.Y, W: 1, H: min(plot.H, height*float32(len(line.Lanes)))}, 0, f.Colors.Track)
+		f.Text(kit.Rect{X: at - 30, Y: axis.Y, W: 60, H: axis.H}, view.Time(api.Seconds(tick)), f.Small().Centered())
+	}
+	area := kit.Rect{X: r.X, Y: plot.Y, W: r.W + kit.ScrollbarWidth, H: plot.H}
+	f.Scrolled(area, &v.timeline.scroll, float64(height)*float64(len(line.Lanes)), func(offset float64) {
+		for i, lane := range line.Lanes {
+			if row := (kit.Rect{X: r.X, Y: plot.Y + float32(i)*height - float32(offset), W: r.W, H: height}); f.Visible(row) {
+				f.Text(row.CutLeft(names), lane.Name, f.Small().In(f.Colors.Text))
+				f.Text(row.CutRight(busyWidth), view.Percent(&lane.Busy), f.Small().Right())
+				v.drawSpans(f, row.Inset(0, height/7), lane.Spans, x)
+			}
+		}
+	})
+}
+
+func spanColor(f *kit.Frame, s view.Span) kit.Color {
+	if s.Straggler && s.Task.State != api.Failed {
+		return f.Colors.Warn
+	}
+	_, tint := stateLook(f, s.Task.State)
+	return tint
+}
+
+func (v *runView) drawSpans(f *kit.Frame, row kit.Rect, spans []view.Span, x func(api.Seconds) float32) {
+	var drawn float32
+	for _, s := range spans {
+		failed := s.Task.State == api.Failed
+		// Of many tasks within one point, the first stands for all but failures.
+		if x(s.To) < drawn && !failed {
+			continue
+		}
+		box := kit.Rect{X: x(s.From), Y: row.Y, W: max(1, x(s.To)-x(s.From)-1), H: row.H}
+		drawn = box.Right() + 0.5
+		hovered := f.Spot(kit.Spot{Rect: box, Tap: func() { v.selection.pick(*s.Task); v.monitor.tab = logTab }, Tip: func() string {
+			return view.Join(view.TaskName(*s.Task), string(s.Task.State), view.Time(s.Task.Elapsed), s.Task.Reason)
+		}})
+		tint := spanColor(f, s)
+		if box.W < 6 {
+			f.Fill(box, 0, tint)
+			continue
+		}
+		if f.Fill(box, 3, kit.Mix(f.Colors.Card, tint, 0.24)); hovered {
+			f.Fill(box, 3, kit.Mix(f.Colors.Card, tint, 0.4))
+		}
+		f.Outline(box, 3, 1, kit.Mix(f.Colors.Card, tint, 0.7))
+		box = box.Inset(4, 0)
+		if icon, _ := stateLook(f, s.Task.State); box.W >= 10 && (s.Straggler || s.Task.State != api.Succeeded) {
+			if s.Straggler && !failed {
+				icon = theme.WarningIcon()
+			}
+			f.Icon(box.CutLeft(14), 12, icon, tint)
+		}
+		style := f.Small().Sized(11).In(f.Colors.Text)
+		for _, name := range []string{view.TaskName(*s.Task), view.TaskName(api.Task{Index: s.Task.Index})} {
+			if f.Width(name, style.Font) <= box.W {
+				f.Text(box, name, style)
+				break
+			}
+		}
+	}
+}
+
+func drawTimelineKey(f *kit.Frame, r kit.Rect, line view.Timeline) {
+	for _, state := range []api.State{api.Succeeded, api.Running, api.Failed} {
+		icon, tint := stateLook(f, state)
+		marked(f, r.CutLeft(f.Width(string(state), f.Small().Font)+36), icon, string(state), f.Small().In(tint))
+	}
+	marked(f, r.CutLeft(250), theme.WarningIcon(), "straggler: over twice the median time", f.Small().In(f.Colors.Warn))
+	if line.Partial {
+		f.Text(r, "the latest "+view.Count(view.MaxSpans, "task"), f.Small().Right())
+	}
+}

@@ -1,0 +1,125 @@
+package window
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"fyne.io/fyne/v2/theme"
+
+	"drover/app/internal/view"
+	"drover/app/internal/window/async"
+	"drover/app/internal/window/kit"
+	"drover/engine/api"
+	"drover/engine/timeouts"
+	"drover/engine/units"
+)
+
+// A timeoutTable shows and changes the timeouts of one scope.
+type timeoutTable struct {
+	scope  api.Scope
+	loaded async.Value[api.Scope, []api.Timeout]
+	rows   map[timeouts.Name]*timeoutRow
+	scroll kit.Scroll
+}
+
+type timeoutRow struct {
+	input kit.Input
+	// inForce is the value that the input was last set to.
+	inForce string
+}
+
+func (t *timeoutTable) draw(f *kit.Frame, r kit.Rect, s *shell, scope api.Scope) {
+	if t.rows == nil || scope != t.scope {
+		t.scope, t.rows = scope, map[timeouts.Name]*timeoutRow{}
+	}
+	got := t.loaded.Get(s.loop, scope, s.edits()+s.runsStamp(), func(ctx context.Context) ([]api.Timeout, error) { return s.Client.Timeouts(ctx, scope) })
+	if !ready(f, r, got) {
+		return
+	}
+	definitions := timeouts.All()
+	height := min(max(46, float32(int((r.H-34)/float32(len(definitions))))), 60)
+	f.Table(r, &t.scroll, kit.Table{
+		Columns: []kit.Column{{Title: "Timeout", Width: 120, Flex: 1.5}, {Title: "Value", Width: 156}, {Title: "Set by", Width: 110, Flex: 0.3}, {Title: "Closest call", Width: 150, Flex: 1.1}},
+		Rows:    len(definitions), RowHeight: height,
+		Row: func(i int, row kit.Rect, cells []kit.Rect) {
+			if i < len(definitions)-1 {
+				f.Fill(row.CutBottom(1), 0, f.Colors.Track)
+			}
+			if at := slices.IndexFunc(got.Value, func(t api.Timeout) bool { return t.Name == definitions[i].Name }); at >= 0 {
+				t.drawRow(f, cells, s, definitions[i], got.Value[at])
+			}
+		},
+	})
+}
+
+func (t *timeoutTable) drawRow(f *kit.Frame, cells []kit.Rect, s *shell, def timeouts.Definition, now api.Timeout) {
+	row := t.rows[def.Name]
+	if row == nil {
+		row = &timeoutRow{}
+		t.rows[def.Name] = row
+	}
+	if row.inForce != now.Text {
+		row.inForce = now.Text
+		row.input.SetText(now.Text)
+	}
+	change := func(c api.TimeoutChange) { t.change(s, row, def.Name, c) }
+	typed, err := units.ParseDuration(row.input.Text())
+	name := cells[0].Band(36)
+	f.Text(name.CutTop(19), string(def.Name), f.Body().Bold())
+	if err != nil {
+		marked(f, name, theme.ErrorIcon(), err.Error(), f.Small().In(f.Colors.Bad))
+	} else {
+		f.Text(name, strings.ToUpper(def.Clock[:1])+def.Clock[1:]+": "+def.Effect, f.Small())
+	}
+
+	value := cells[1].Band(kit.Control)
+	row.input.Submit = kit.If(err == nil, func() { change(api.TimeoutChange{Set: timeouts.Values{def.Name: typed}}) })
+	f.Input(value.CutLeft(84), string(def.Name), &row.input)
+	value.CutLeft(6)
+	if row.input.Text() != now.Text {
+		f.Button(value, kit.Button{Label: "Apply", Kind: kit.Primary, Do: row.input.Submit})
+	} else if now.Layer == view.OwnLayer(t.scope) {
+		f.Button(value, kit.Button{Label: "Reset", Kind: kit.Quiet, Tip: "Go back to the value of the layer below", Do: func() {
+			change(api.TimeoutChange{Unset: []timeouts.Name{def.Name}})
+		}})
+	}
+
+	layer, style := cells[2], f.Body().In(f.Colors.Muted)
+	if now.Layer == view.OwnLayer(t.scope) {
+		style = f.Body().Bold().In(f.Colors.Accent)
+	}
+	if overrides := view.Overrides(now); overrides != "" {
+		layer = layer.Band(36)
+		f.Text(layer.CutBottom(17), overrides, f.Small().In(f.Colors.Warn))
+	}
+	f.Text(layer, string(now.Layer), style)
+
+	if call := cells[3]; now.Closest == nil {
+		f.Text(call, view.Unknown, f.Small())
+	} else {
+		if suggested := now.Closest.Suggested; suggested > 0 && suggested != now.Value {
+			f.ButtonsRight(&call, kit.Button{Label: "Use " + units.FormatDuration(suggested.Duration()), Tip: "The suggested value", Do: func() {
+				change(api.TimeoutChange{Set: timeouts.Values{def.Name: suggested.Duration()}})
+			}})
+		}
+		f.Text(call, view.CloseCall(now), f.Small().In(f.Colors.Text))
+	}
+}
+
+func (t *timeoutTable) change(s *shell, row *timeoutRow, name timeouts.Name, c api.TimeoutChange) {
+	c.Scope = t.scope
+	ask(s, func(ctx context.Context) ([]api.Timeout, error) { return s.Client.SetTimeouts(ctx, c) }, func(all []api.Timeout) {
+		for _, now := range all {
+			if now.Name != name {
+				continue
+			}
+			row.input.SetText(now.Text)
+			if c.Set != nil && now.Layer != view.OwnLayer(c.Scope) {
+				s.say("Saved, but the " + string(now.Layer) + " layer keeps " + string(name) + " at " + now.Text)
+			} else {
+				s.say(string(name) + " is now " + now.Text)
+			}
+		}
+	})
+}
