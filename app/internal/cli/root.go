@@ -44,6 +44,7 @@ Exit status: 0 success, 1 the run failed or was cancelled, 2 bad usage or a bad 
 		c.runCommand(),
 		c.planCommand(),
 		c.panelsCommand(),
+		c.exampleCommand(),
 	)
 	group("Look at runs", c.statusCommand(), c.waitCommand(), c.reportCommand(), c.logsCommand(), c.whyCommand())
 	group("Steer runs",
@@ -61,6 +62,7 @@ Exit status: 0 success, 1 the run failed or was cancelled, 2 bad usage or a bad 
 		c.tokenCommand(),
 		c.doctorCommand(),
 	)
+	group("Inside tasks", c.collectiveCommand(), c.matchCommand())
 	root.AddCommand(c.versionCommand())
 	return root
 }

@@ -26,7 +26,7 @@ const (
 func Example(ctx context.Context, dir string) (api.Submission, error) {
 	dir, err := filepath.Abs(dir)
 	if err == nil {
-		_, err = writeExample(dir)
+		err = writeExample(dir)
 	}
 	text := fmt.Sprintf(`name = "example"
 panel = "template-matching"
@@ -40,9 +40,9 @@ step = %d
 	return api.Submission{Source: runfile.Source{File: "example.toml", Text: text, Dir: dir, Env: os.Environ()}}, errors.Join(err, ctx.Err())
 }
 
-func writeExample(dir string) ([]Peak, error) {
+func writeExample(dir string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return nil, err
+		return err
 	}
 	r := rand.New(rand.NewPCG(1, 2))
 	h := array.Header{Format: array.MRC, Type: array.Float32, Shape: []int{exampleBox, exampleBox, exampleBox},
@@ -53,7 +53,6 @@ func writeExample(dir string) ([]Peak, error) {
 		image[i] = 1.5 * r.NormFloat64()
 	}
 	var planted []Peak
-	table := []byte("x,y,psi,theta,phi\n")
 	views, projector := directions(exampleStep), newProjector(h.Shape, volume, 1)
 	for i := range 9 {
 		// The search is coarse, to be quick, so the copies lie in poses that it tries.
@@ -64,12 +63,11 @@ func writeExample(dir string) ([]Peak, error) {
 			image[(p.Y+k/exampleBox-exampleBox/2)*exampleSide+p.X+k%exampleBox-exampleBox/2] += v
 		}
 		planted = append(planted, p)
-		table = fmt.Appendf(table, "%d,%d,%.2f,%.2f,%.2f\n", p.X, p.Y, p.Psi, p.Theta, p.Phi)
 	}
-	return planted, errors.Join(
+	return errors.Join(
 		array.Save(filepath.Join(dir, "example_template.mrc"), h, volume),
 		saveImage(dir, "example_image.mrc", exampleSide, h.Geometry, image),
-		os.WriteFile(filepath.Join(dir, "planted.csv"), table, 0o666),
+		writePeaks(filepath.Join(dir, "planted.csv"), planted),
 	)
 }
 

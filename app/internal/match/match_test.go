@@ -53,7 +53,7 @@ func TestFindsWhatRELIONProjects(t *testing.T) {
 		t.Skip("needs Debian's relion")
 	}
 	dir := t.TempDir()
-	if _, err := writeExample(dir); err != nil {
+	if err := writeExample(dir); err != nil {
 		t.Fatal(err)
 	}
 	planted := []Peak{{X: 20, Y: 22, Psi: 45, Theta: 90, Phi: 135, Defocus: 10000}, {X: 58, Y: 41, Psi: 270, Theta: 45, Phi: 240, Defocus: 20000}}
@@ -115,7 +115,7 @@ _rlnOpticsGroup
 
 func TestNoiseScoresAsAUnitNormal(t *testing.T) {
 	dir := t.TempDir()
-	if _, err := writeExample(dir); err != nil {
+	if err := writeExample(dir); err != nil {
 		t.Fatal(err)
 	}
 	r, image := rand.New(rand.NewPCG(1, 2)), make([]float64, 97*97)
@@ -153,7 +153,7 @@ func TestThresholdFarInTheTail(t *testing.T) {
 
 func TestBadInputsAreNamed(t *testing.T) {
 	dir := t.TempDir()
-	if _, err := writeExample(dir); err != nil {
+	if err := writeExample(dir); err != nil {
 		t.Fatal(err)
 	}
 	for want, spoil := range map[string]func(*Options){

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -21,9 +20,13 @@ const (
 // A Peak is a particle that was found.
 type Peak struct {
 	// X and Y are its centre's column and row, from 0.
-	X, Y                     int
-	Score                    float64
-	Psi, Theta, Phi, Defocus float64
+	X       int     `json:"x"`
+	Y       int     `json:"y"`
+	Score   float64 `json:"score"`
+	Psi     float64 `json:"psi"`
+	Theta   float64 `json:"theta"`
+	Phi     float64 `json:"phi"`
+	Defocus float64 `json:"defocus"`
 }
 
 // Threshold is the score that noise passes falsePositives times, on average,
@@ -77,16 +80,14 @@ func Peaks(dir, template string, falsePositives float64) (peaks []Peak, threshol
 		}
 	}
 	threshold = Threshold(falsePositives, tries)
-	table := []byte("x,y,score,psi,theta,phi,defocus\n")
 	for _, i := range pick(scaled, width, int(math.Round(box))/4+1, threshold) {
 		p := Peak{i % width, i / width, scaled[i], float64(planes[3][i]), float64(planes[4][i]), float64(planes[5][i]), float64(planes[6][i])}
 		peaks = append(peaks, p)
-		table = fmt.Appendf(table, "%d,%d,%.2f,%.2f,%.2f,%.2f,%.0f\n", p.X, p.Y, p.Score, p.Psi, p.Theta, p.Phi, p.Defocus)
 	}
 	if err := saveImage(dir, "scaled_mip.mrc", width, h.Geometry, scaled); err != nil {
 		return nil, 0, err
 	}
-	return peaks, threshold, os.WriteFile(filepath.Join(dir, "peaks.csv"), table, 0o666)
+	return peaks, threshold, writePeaks(filepath.Join(dir, "peaks.csv"), peaks)
 }
 
 func loadPlanes(dir string, names []string) (first array.Header, planes [][]float32, err error) {
