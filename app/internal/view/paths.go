@@ -21,7 +21,7 @@ func Resolve(dir, path string) string {
 func Exactly(path string) string {
 	var b strings.Builder
 	for i := range len(path) {
-		if strings.IndexByte(`\*?[]{},`, path[i]) >= 0 {
+		if strings.IndexByte(`\*?[]{}`, path[i]) >= 0 {
 			b.WriteByte('\\')
 		}
 		b.WriteByte(path[i])
@@ -43,7 +43,8 @@ func GlobOf(paths []string) string {
 	dir = strings.TrimSuffix(dir, "/") + "/"
 	names := make([]string, len(paths))
 	for i, path := range paths {
-		names[i] = Exactly(strings.TrimPrefix(path, dir))
+		// A comma would part the name, and has no escape; any one letter stands for it.
+		names[i] = strings.ReplaceAll(Exactly(strings.TrimPrefix(path, dir)), ",", "?")
 	}
 	return Exactly(dir) + "{" + strings.Join(names, ",") + "}"
 }
