@@ -59,7 +59,7 @@ func (l *loader) checkValues() {
 		s := j.preview(i)
 		s.at.Out = "/out"
 		t, err := j.Render(s.values, s.at)
-		if err != nil && !(errors.Is(err, os.ErrNotExist) && len(j.After) > 0) {
+		if toCome := errors.Is(err, os.ErrNotExist) && len(j.After) > 0; err != nil && !toCome {
 			l.Failf(l.root.Get("command"), "task %d: %v", i, err)
 		}
 		for _, path := range t.Outputs {

@@ -102,7 +102,8 @@ func (l *loader) failAt(n *node, snippet string, err error) {
 
 // path makes the path in n absolute, in the run file as run too.
 func (l *loader) path(n *node) string {
-	n.Kind, n.Text = tomltree.String, filepath.Join(l.anchor(n))
+	dir, rest := l.anchor(n)
+	n.Kind, n.Text = tomltree.String, filepath.Join(dir, rest)
 	return n.Text
 }
 

@@ -58,6 +58,7 @@ func Parse(text string, wanted []string) (Table, error) {
 	r := layout.reader(text)
 	var t Table
 	var header []string
+	var lines []int
 	for {
 		cells, err := r.Read()
 		if errors.Is(err, io.EOF) {
@@ -77,6 +78,7 @@ func Parse(text string, wanted []string) (Table, error) {
 		case len(header) > 1 && slices.Equal(cells, header):
 			// Exports that were joined end to end repeat their header.
 		default:
+			lines = append(lines, line)
 			if err := t.add(cells, r.width, wanted); err != nil {
 				return Table{}, fmt.Errorf("line %d: %w", line, err)
 			}
@@ -85,7 +87,7 @@ func Parse(text string, wanted []string) (Table, error) {
 	if len(t.Rows) == 0 {
 		return Table{}, errors.New("the table has no rows: it needs a line of column names, then a line per task")
 	}
-	return t, nil
+	return t, t.checkNotes(lines, wanted)
 }
 
 func columnNames(header, wanted []string) ([]string, error) {

@@ -32,16 +32,25 @@ func TestTablesAsSpreadsheetsSaveThem(t *testing.T) {
 
 func TestMistakes(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                      "no rows",
-		"a,b\n":                 "no rows",
-		"a,b\n1,2\n1,2,3\n":     "line 3: the row has 3 cells",
-		"a,b\n1,2\nTotal: 1\n":  `line 3: the row "Total: 1" has no cell`,
-		"a,b\n1,\"2\n3,4\n":     "line 2: a quoted cell is not closed",
-		"a,b,b\n1,2,3\n4,5,6\n": "two columns",
+		"":                         "no rows",
+		"a,b\n,(mm)\nx,1\n":        "line 2: the row \",(mm)\" holds units",
+		"a,b\nx,1\ny,2\nTotal,3\n": "line 4: the row \"Total,3\" holds totals",
+		"a,b\nx,1\ny,#DIV/0!\n":    "line 3: the column \"b\" holds #DIV/0!",
+		"a,b\n":                    "no rows",
+		"a,b\n1,2\n1,2,3\n":        "line 3: the row has 3 cells",
+		"a,b\n1,2\nTotal: 1\n":     `line 3: the row "Total: 1" has no cell`,
+		"a,b\n1,\"2\n3,4\n":        "line 2: a quoted cell is not closed",
+		"a,b,b\n1,2,3\n4,5,6\n":    "two columns",
 	} {
 		if _, err := Parse(text, []string{"b"}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)
 		}
+	}
+}
+
+func TestARowNamedSumIsNotAlwaysATotal(t *testing.T) {
+	if got, err := Parse("pool,size\nmean,2\nmax,2\nsum,2\n", nil); err != nil || len(got.Rows) != 3 {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 

@@ -79,6 +79,8 @@ func syntaxError(origin Origin, text string, err error) error {
 	switch {
 	case strings.Contains(message, "already"):
 		hint = "give each key and each [table] once"
+	case strings.HasPrefix(line, "```"):
+		hint = "remove the lines of ``` that came along with the pasted text"
 	case strings.ContainsAny(line, "“”‘’"):
 		hint = `replace the curly quotes with straight ones (")`
 	case strings.ContainsAny(line, "\u00a0\u200b\u202f\ufeff"):
