@@ -94,3 +94,6 @@ func (s *Stream) Abort() {
 	s.quic.CancelRead(1)
 	s.quic.CancelWrite(1)
 }
+
+// SetWriteDeadline limits writes alone.
+func (s *Stream) SetWriteDeadline(t time.Time) error { return s.quic.SetWriteDeadline(t) }

@@ -79,3 +79,12 @@ func (h Home) Key() string {
 	sum := sha256.Sum256([]byte(h.State))
 	return fmt.Sprintf("%x", sum[:8])
 }
+
+// Environ returns what a process that starts in another folder needs in its
+// environment, beside this one's, to find the same home.
+func (h Home) Environ() []string {
+	if filepath.Dir(h.State) == filepath.Join(h.Config, "hosts") {
+		return []string{"DROVER_HOME=" + h.Config}
+	}
+	return nil
+}

@@ -79,7 +79,7 @@ func (c *Core) ended(a *attempt, e wire.End) {
 	if e.Outcome == wire.Succeeded || e.Outcome == wire.Failed && stop == 0 {
 		c.judge(a, e.Outcome == wire.Succeeded, avoided)
 	}
-	if ran && len(a.uses) > 0 && e.Outcome != wire.Deferred {
+	if ran && a.peak > 0 && e.Outcome != wire.Deferred {
 		c.memoryFreed()
 	}
 	c.afterEnd(r, index)

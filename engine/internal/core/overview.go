@@ -198,3 +198,9 @@ func (w *worker) state() api.WorkerState {
 	}
 	return api.WorkerReady
 }
+
+// Ended reports whether a run has ended in its users' eyes.
+func (c *Core) Ended(id api.RunID) (bool, error) {
+	r, err := c.find(id)
+	return err == nil && r.Reported, err
+}

@@ -107,6 +107,14 @@ func (c *Core) remove(w *worker) {
 	c.version++
 }
 
+// Closing lets go the workers that drover started itself, since the master is
+// about to exit with nothing left to do.
+func (c *Core) Closing() {
+	for _, w := range c.workers {
+		w.leaving = w.leaving || w.Hello.Local || w.Hello.Launch != ""
+	}
+}
+
 // dismissIdle sends away the workers that are due to leave and hold nothing.
 func (c *Core) dismissIdle() {
 	for i := len(c.workers) - 1; i >= 0; i-- {

@@ -8,6 +8,7 @@ import (
 	"drover/engine/api"
 	"drover/engine/internal/ledger"
 	"drover/engine/runfile"
+	"drover/engine/timeouts"
 )
 
 type run struct {
@@ -57,12 +58,22 @@ func (r *run) job() *runfile.Job { return r.Order.Job }
 type Submission struct {
 	Order  *ledger.Order
 	Output string
+	// Environment holds the timeouts that the submitter's environment sets.
+	Environment timeouts.Values
 	// Done lists the tasks whose outputs are collected already.
 	Done []int
 }
 
-// NextRun is the id that the next submission gets.
-func (c *Core) NextRun() api.RunID { return c.head.LastRun + 1 }
+// Submitted returns the recent run with that marker: a client whose master went
+// before it answered asks again.
+func (c *Core) Submitted(marker string) (api.RunID, bool) {
+	for _, id := range c.ids[max(len(c.ids)-1000, 0):] {
+		if order := c.runs[id].Order; order != nil && order.Marker == marker {
+			return id, true
+		}
+	}
+	return 0, false
+}
 
 // Submit adds a run.
 func (c *Core) Submit(s Submission) api.RunID {
@@ -70,7 +81,7 @@ func (c *Core) Submit(s Submission) api.RunID {
 	job := s.Order.Job
 	r := &run{Sheet: &ledger.Sheet{Order: s.Order, Run: ledger.Run{
 		ID: c.head.LastRun, Name: job.Name, Panel: job.Panel, Profile: job.Profile, Output: s.Output,
-		Submitted: c.wall, Own: job.Timeouts, Watching: job.Watch != nil,
+		Submitted: c.wall, Environment: s.Environment, Own: job.Timeouts, Watching: job.Watch != nil,
 	}}}
 	r.Tasks.Grow(s.Order.Count())
 	c.runs[r.ID], c.ids = r, append(c.ids, r.ID)

@@ -33,7 +33,7 @@ func (c *Core) Configure(s Settings) {
 func (c *Core) stack(panel string, r *run) timeouts.Stack {
 	s := timeouts.Stack{Settings: c.settings.Timeouts, Environment: c.settings.Environment, Panel: c.settings.Panels[panel]}
 	if r != nil {
-		s.Run, s.Live = r.Own, r.Live
+		s.Environment, s.Run, s.Live = r.Environment, r.Own, r.Live
 	}
 	return s
 }

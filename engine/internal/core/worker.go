@@ -195,3 +195,13 @@ func (c *Core) ControlWorker(ctl api.WorkerControl) error {
 	c.replan = true
 	return nil
 }
+
+// LocalWorker returns the local worker, if there is one, and whether it has no connection.
+func (c *Core) LocalWorker() (row ledger.Worker, away, known bool) {
+	for _, w := range c.workers {
+		if w.Hello.Local && w.Hello.Machine == c.host.Machine {
+			return w.Worker, w.session == 0, true
+		}
+	}
+	return row, false, false
+}

@@ -39,9 +39,10 @@ type Run struct {
 	// heard of a first failure.
 	Reported bool `cbor:",omitempty"`
 	Alerted  bool `cbor:",omitempty"`
-	// Own and Live are the run's two layers of timeouts.
-	Own  timeouts.Values `cbor:",omitempty"`
-	Live timeouts.Values `cbor:",omitempty"`
+	// These are the layers of timeouts that the run brings along.
+	Environment timeouts.Values `cbor:",omitempty"`
+	Own         timeouts.Values `cbor:",omitempty"`
+	Live        timeouts.Values `cbor:",omitempty"`
 
 	Counters  api.Counters             `cbor:",omitzero"`
 	Phases    map[string]api.Stopwatch `cbor:",omitempty"`

@@ -43,19 +43,26 @@ type Up struct {
 
 // Down is a batch from the master. Its fields take effect in their order here.
 type Down struct {
-	// MeshSecret comes with the first batch of a connection.
-	MeshSecret string      `cbor:",omitempty"`
-	Policy     *Policy     `cbor:",omitempty"`
-	Runs       []Run       `cbor:",omitempty"`
-	Acks       []AttemptID `cbor:",omitempty"`
-	Gangs      []Gang      `cbor:",omitempty"`
-	Starts     []Start     `cbor:",omitempty"`
-	Signals    []Signal    `cbor:",omitempty"`
-	Merge      *MergeDown  `cbor:",omitempty"`
+	Welcome *Welcome    `cbor:",omitempty"`
+	Policy  *Policy     `cbor:",omitempty"`
+	Runs    []Run       `cbor:",omitempty"`
+	Acks    []AttemptID `cbor:",omitempty"`
+	Gangs   []Gang      `cbor:",omitempty"`
+	Starts  []Start     `cbor:",omitempty"`
+	Signals []Signal    `cbor:",omitempty"`
+	Merge   *MergeDown  `cbor:",omitempty"`
 	// Forget lists runs that have ended.
 	Forget []api.RunID `cbor:",omitempty"`
 	// Leave tells the worker why it is to end its tasks and exit.
 	Leave string `cbor:",omitempty"`
+}
+
+// Welcome is the master's first word on a connection.
+type Welcome struct {
+	// MeshSecret is what this master's workers know each other by.
+	MeshSecret string
+	// Revive asks the local worker to start a new master should this one die.
+	Revive bool
 }
 
 // Hello says who a worker is and what it holds.

@@ -1,0 +1,59 @@
+package daemon
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"drover/engine/home"
+	"drover/engine/internal/gpu"
+	"drover/engine/internal/keeper"
+	"drover/engine/internal/station"
+)
+
+// Internal runs the helper that args name, as in `drover internal keeper`, and
+// returns its exit status. Helpers are drover's own business and may change.
+func Internal(args []string) int {
+	helpers := map[string]func(args []string) int{"keeper": keeper.Main, "nvml": gpu.Main, "bridge": bridge}
+	if len(args) == 0 || helpers[args[0]] == nil {
+		fmt.Fprintln(os.Stderr, "drover: this is not a helper that this version has")
+		return 2
+	}
+	return helpers[args[0]](args[1:])
+}
+
+// bridge joins its standard streams to the master's socket, for a client that
+// comes by ssh. A master that it starts stays when the session ends.
+func bridge([]string) int {
+	conn, err := dialOrSpawn()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "drover:", err)
+		return 1
+	}
+	fmt.Print(station.BridgeMark)
+	go func() {
+		_, _ = io.Copy(conn, os.Stdin)
+		_ = conn.Close()
+	}()
+	_, _ = io.Copy(os.Stdout, conn)
+	return 0
+}
+
+func dialOrSpawn() (io.ReadWriteCloser, error) {
+	h, err := home.Find()
+	if err == nil {
+		err = h.Create()
+	}
+	for try := 0; err == nil && try < 500; try++ {
+		if conn, err := station.Dial(h); err == nil {
+			return conn, nil
+		}
+		if try%100 == 0 {
+			_, err = station.Spawn(h, station.Master)
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+	return nil, cmp.Or(err, fmt.Errorf("no master has started; see %s", station.LogFile(h, station.Master)))
+}

@@ -1,0 +1,78 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"time"
+
+	"drover/engine/api"
+	"drover/engine/home"
+	"drover/engine/internal/station"
+	"drover/engine/internal/worker"
+	"drover/transport"
+)
+
+// WorkOptions say how a worker runs.
+type WorkOptions struct {
+	// Token is the text that `drover token` prints.
+	Token        string
+	Name, HostID string
+	// Slots defaults to DROVER_SLOTS, and then to the host's cores.
+	Slots int
+	// Launch, Local and Tunnel are for workers that drover starts: the launch's
+	// id, the master's own worker, and one whose standard streams carry QUIC.
+	Launch        string
+	Local, Tunnel bool
+	Log           io.Writer
+}
+
+// Work runs a worker. When the context ends, the worker ends its tasks, hands
+// over its results and returns.
+func Work(ctx context.Context, o WorkOptions) (err error) {
+	config := worker.Config{Name: o.Name, Host: o.HostID, Slots: o.Slots, Launch: o.Launch, Log: o.Log}
+	if config.Token, err = transport.ParseToken(o.Token); err != nil {
+		return &api.UsageError{Message: err.Error()}
+	}
+	if text := os.Getenv("DROVER_SLOTS"); text != "" && o.Slots == 0 {
+		if config.Slots, err = strconv.Atoi(text); err != nil || config.Slots < 1 {
+			return &api.UsageError{Message: fmt.Sprintf("DROVER_SLOTS is %q; give a number from 1, or unset it", text)}
+		}
+	}
+	if o.Tunnel {
+		config.Tunnel = transport.NewTunnel(standardStreams{}, io.Discard)
+	}
+	if o.Local {
+		h, err := home.Find()
+		if err != nil {
+			return err
+		}
+		role, err := takeOver(h)
+		if errors.Is(err, station.ErrTaken) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		defer role.Close()
+		config.Station = &worker.Station{Home: h}
+	}
+	return worker.Run(ctx, config)
+}
+
+// takeOver gives a local worker that is leaving a moment to do so.
+func takeOver(h home.Home) (*os.File, error) {
+	for began := time.Now(); ; time.Sleep(2 * time.Millisecond) {
+		if role, err := station.Take(h, station.LocalWorker); !errors.Is(err, station.ErrTaken) || time.Since(began) > 2*time.Second {
+			return role, err
+		}
+	}
+}
+
+type standardStreams struct{}
+
+func (standardStreams) Read(p []byte) (int, error)  { return os.Stdin.Read(p) }
+func (standardStreams) Write(p []byte) (int, error) { return os.Stdout.Write(p) }
+func (standardStreams) Close() error                { return errors.Join(os.Stdin.Close(), os.Stdout.Close()) }

@@ -1,0 +1,63 @@
+package master
+
+import (
+	"context"
+	"net"
+	"sync"
+	"time"
+
+	"drover/engine/internal/rpc"
+)
+
+func (m *Master) methods() rpc.Server {
+	s := rpc.Server{}
+	rpc.Handle(s, rpc.Check, m.check)
+	rpc.Handle(s, rpc.Plan, m.plan)
+	rpc.Handle(s, rpc.Submit, m.submit)
+	rpc.Handle(s, rpc.Control, m.control)
+	rpc.Handle(s, rpc.Wait, m.wait)
+	rpc.Handle(s, rpc.Watch, m.watch)
+	rpc.Handle(s, rpc.History, m.history)
+	rpc.Handle(s, rpc.Run, m.describeRun)
+	rpc.Handle(s, rpc.Report, m.describeReport)
+	rpc.Handle(s, rpc.Tasks, m.tasks)
+	rpc.Handle(s, rpc.ListFiles, m.listFiles)
+	rpc.Handle(s, rpc.ReadFile, m.readFile)
+	rpc.Handle(s, rpc.Timeouts, m.timeouts)
+	rpc.Handle(s, rpc.SetTimeouts, m.setTimeouts)
+	rpc.Handle(s, rpc.Settings, m.settings)
+	rpc.Handle(s, rpc.SetSettings, m.setSettings)
+	rpc.Handle(s, rpc.Documents, m.documents)
+	rpc.Handle(s, rpc.SaveDocument, m.saveDocument)
+	rpc.Handle(s, rpc.DeleteDocument, m.deleteDocument)
+	rpc.Handle(s, rpc.Workers, m.workers)
+	rpc.Handle(s, rpc.ControlWorker, m.controlWorker)
+	rpc.Handle(s, rpc.Token, m.token)
+	rpc.Handle(s, rpc.TestProfile, m.testProfile)
+	return s
+}
+
+func (m *Master) serveClients(socket net.Listener) {
+	defer context.AfterFunc(m.ctx, func() { _ = socket.Close() })()
+	var clients sync.WaitGroup
+	defer clients.Wait()
+	for methods := m.methods(); ; {
+		conn, err := socket.Accept()
+		if err != nil {
+			if sleep(m.ctx, 100*time.Millisecond) { // out of descriptors, perhaps
+				continue
+			}
+			return
+		}
+		clients.Go(func() {
+			// The local worker connects only to learn of the master's end, asks
+			// nothing, and does not count.
+			counted := 0
+			methods.Serve(m.ctx, conn, func() {
+				counted = 1
+				m.post(func() { m.clients++ })
+			})
+			m.post(func() { m.clients -= counted })
+		})
+	}
+}

@@ -1,0 +1,128 @@
+package master
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"drover/engine/api"
+	"drover/engine/internal/atomicfile"
+	"drover/engine/internal/core"
+	"drover/engine/internal/keeper"
+	"drover/engine/internal/outdir"
+	"drover/engine/internal/worker"
+	"drover/engine/runfile"
+)
+
+// runFinal runs a run's final step beside the master, with its logs in "final".
+// A master that closes meanwhile ends it, and the next runs it again.
+func (m *Master) runFinal(ctx context.Context, v *core.View) {
+	err := m.final(ctx, v)
+	if ctx.Err() == nil {
+		m.post(func() { m.core.Finalized(v.ID, err) })
+	}
+}
+
+func (m *Master) final(ctx context.Context, v *core.View) error {
+	task, err := v.Order.Job.RenderFinal(runfile.Place{Count: v.Tasks.Len(), Out: v.Output})
+	if err != nil {
+		return err
+	}
+	k, err := keeper.Start(m.exe)
+	if err != nil {
+		return err
+	}
+	defer k.Close()
+	var control keeper.Control
+	defer context.AfterFunc(ctx, control.Kill)()
+	exit, err := k.Run(keeper.Spec{
+		Argv: task.Argv, Dir: task.Dir, Out: filepath.Join(v.Output, "final"), Root: v.Output, Attempt: 1,
+		Env: slices.Concat(worker.WithDrover(v.Order.Env, m.exe), task.Env, []string{
+			"DROVER_RUN=" + strconv.Itoa(int(v.ID)), "DROVER_COUNT=" + strconv.Itoa(v.Tasks.Len()), "DROVER_OUT=" + v.Output,
+		}),
+	}, &control, nil)
+	if err != nil || exit.Succeeded() {
+		return err
+	}
+	if exit.LastLines == "" {
+		return errors.New(worker.Describe(exit))
+	}
+	return fmt.Errorf("%s\n%s", worker.Describe(exit), exit.LastLines)
+}
+
+func (m *Master) report(v *core.View) {
+	v.Summary.State = v.Outcome
+	err := atomicfile.Write(filepath.Join(v.Output, outdir.ReportFile), 0o666, func(w io.Writer) error { return writeReport(m.ctx, w, v) })
+	if m.ctx.Err() != nil {
+		return // the next master writes it
+	}
+	m.announce(v, "end")
+	m.post(func() {
+		if err != nil {
+			m.notify(fmt.Sprintf("The report of run %d was not written (%v); `drover report %d --json` prints it.", v.ID, err, v.ID))
+		}
+		m.core.Reported(v.ID, v.Ended)
+	})
+}
+
+// writeReport writes the tasks one at a time: there may be millions.
+func writeReport(ctx context.Context, out io.Writer, v *core.View) error {
+	head, err := json.MarshalIndent(v.Report(), "", "  ")
+	if err != nil {
+		return err
+	}
+	w := bufio.NewWriter(out)
+	_, _ = w.Write(head[:len(head)-len("\n}")])
+	_, _ = w.WriteString(",\n  \"tasks\": [\n")
+	tasks := json.NewEncoder(w)
+	tasks.SetEscapeHTML(false)
+	for index := range v.Tasks.Len() {
+		if index == 0 {
+			_, _ = w.WriteString("    ")
+		} else {
+			_, _ = w.WriteString("  , ")
+		}
+		if err := errors.Join(ctx.Err(), tasks.Encode(v.Task(index))); err != nil {
+			return err
+		}
+	}
+	_, _ = w.WriteString("  ]\n}\n")
+	return w.Flush()
+}
+
+// announce starts the user's notify command, and does not wait for it. All that
+// comes from the run reaches it in variables, where it stays text.
+func (m *Master) announce(v *core.View, event string) {
+	line := m.library.notifyCommand()
+	if line == "" {
+		return
+	}
+	message := fmt.Sprintf("Run %d (%s): a task has failed", v.ID, v.Name)
+	if v.Summary.State.Ended() && event == "end" {
+		if message = fmt.Sprintf("Run %d (%s) %s", v.ID, v.Name, v.Summary.State); v.Summary.State == api.Failed {
+			message += ": " + v.Reason
+		}
+	}
+	cmd := exec.Command("sh", "-c", line)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Env = append(slices.Clone(v.Order.Env), "DROVER_EVENT="+event, "DROVER_RUN="+strconv.Itoa(int(v.ID)), "DROVER_NAME="+v.Name,
+		"DROVER_STATE="+string(v.Summary.State), "DROVER_OUT="+v.Output, "DROVER_MESSAGE="+message)
+	err := cmd.Start()
+	// The command may outlive this master, so nothing waits for this goroutine.
+	go func() {
+		if err == nil {
+			err = cmd.Wait()
+		}
+		if err != nil {
+			m.post(func() { m.notify(fmt.Sprintf("The notify command in Settings failed: %v.", err)) })
+		}
+	}()
+}

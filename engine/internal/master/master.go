@@ -1,0 +1,164 @@
+// Package master is the loop around the core. It feeds in what workers and
+// clients say, has the core's changes journalled, and only then sends and does
+// what the core asked for. Nothing on the loop touches a disk or a network.
+package master
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"drover/engine/home"
+	"drover/engine/internal/core"
+	"drover/engine/internal/mesh"
+	"drover/engine/internal/station"
+	"drover/engine/internal/throttle"
+)
+
+// Config says how a master runs.
+type Config struct {
+	Home home.Home
+	// Bundled holds the panels that come with drover.
+	Bundled fs.FS
+	// Listen, if set, is the one address on which workers can join.
+	Listen        string
+	NoLocalWorker bool
+	// Served says that the user started this master and will restart it.
+	Served bool
+	Log    io.Writer
+}
+
+// A Master serves one home on one host.
+type Master struct {
+	config Config
+	exe    string
+	log    *slog.Logger
+	// ctx ends when the master begins to close, and work holds all that runs under it.
+	ctx    context.Context
+	cancel context.CancelFunc
+	work   sync.WaitGroup
+
+	role    *os.File
+	store   *store
+	library *library
+	gate    *gate
+	links   links
+	mesh    *mesh.Node
+	poller  *throttle.Poller
+
+	loop
+	// What follows belongs to the loop.
+	core     *core.Core
+	local    localWorker
+	errands  errands
+	overview overviewCache
+	polled   throttle.Counters
+	merges   merges
+	launches launches
+	ferry    ferrying
+}
+
+// Start takes the home and starts to serve. It fails with [station.ErrTaken] if
+// another master has it.
+func Start(config Config) (_ *Master, err error) {
+	m := &Master{config: config, mesh: mesh.New(mesh.Master, nil), poller: throttle.New(throttle.Default()), errands: errands{}}
+	if m.log = slog.New(slog.DiscardHandler); config.Log != nil {
+		m.log = slog.New(slog.NewTextHandler(config.Log, nil))
+	}
+	if m.exe, err = station.Executable(); err != nil {
+		return nil, err
+	}
+	if m.role, err = station.Take(config.Home, station.Master); err != nil {
+		return nil, err
+	}
+	m.ctx, m.cancel = context.WithCancel(context.Background())
+	m.loop = newLoop()
+	if err := m.open(); err != nil {
+		m.cancel()
+		m.release()
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *Master) open() (err error) {
+	store, replayed, err := openStore(m.config.Home)
+	if err != nil {
+		return err
+	}
+	m.store, m.library = store, newLibrary(m.config)
+	machine, _ := os.Hostname()
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // without it, a reboot looks like a crash
+	host := core.Host{Machine: machine, Boot: strings.TrimSpace(string(boot)), LocalWorker: !m.config.NoLocalWorker, LastRun: store.lastRun}
+	settings, problem := m.library.load(panelsOf(replayed)...)
+	m.core = core.New(replayed, host, settings, time.Now())
+	m.poller.SetPolicy(settings.Polls)
+	if problem != nil {
+		m.notify(problem.Error())
+	}
+	if store.journal.Damage != "" {
+		m.notify(store.journal.Damage)
+	}
+	if m.gate, err = newGate(m); err != nil {
+		return err
+	}
+	m.openMerges()
+	m.openFerry()
+	m.openLaunches()
+	socket, err := station.Listen(m.config.Home)
+	if err != nil {
+		return err
+	}
+	m.work.Go(func() { m.serveClients(socket) })
+	go m.run()
+	go m.commit()
+	return nil
+}
+
+// notify tells the user of something once. It is called on the loop.
+func (m *Master) notify(text string) {
+	m.log.Warn(text)
+	m.core.Notify(text)
+}
+
+// Addrs lists where workers on other hosts can join, if anywhere.
+func (m *Master) Addrs() []string { return m.gate.outerAddrs() }
+
+// Close stops the master and gives up the home. It reports whether work is left
+// that another master should take over.
+func (m *Master) Close() (busy bool) {
+	m.cancel()
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	// With the journal stuck, the next master must pick up what is not in it.
+	busy = true
+	_ = m.durably(ctx, func() error {
+		if busy = m.core.Busy(); !busy {
+			m.core.Closing()
+		}
+		return nil
+	})
+	m.links.awaitDismissed(time.Second)
+	m.stopLoop()
+	m.closeLaunches(busy)
+	m.release()
+	return busy
+}
+
+func (m *Master) release() {
+	if m.gate != nil {
+		m.gate.close()
+	}
+	m.work.Wait()
+	m.closeMerges()
+	m.mesh.Close()
+	if m.store != nil {
+		_ = m.store.journal.Close()
+	}
+	_ = m.role.Close()
+}

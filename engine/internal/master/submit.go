@@ -1,0 +1,184 @@
+package master
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"drover/engine/api"
+	"drover/engine/internal/core"
+	"drover/engine/internal/ledger"
+	"drover/engine/internal/outdir"
+	"drover/engine/internal/rpc"
+	"drover/engine/internal/settings"
+	"drover/engine/runfile"
+)
+
+func usage(err error) error { return &api.UsageError{Message: err.Error()} }
+
+// load finds every mistake in a submission that can be known before it runs.
+func (m *Master) load(s *api.Submission) (*ledger.Order, error) {
+	// A client on another host has no environment or folder that means anything here.
+	if s.Env == nil {
+		s.Env = os.Environ()
+	}
+	if s.Dir == "" {
+		s.Dir, _ = os.UserHomeDir()
+	}
+	remote, err := ask(m, func() (bool, error) { return m.anyRemote(), nil })
+	if err != nil {
+		return nil, err
+	}
+	s.Remote = s.Remote || remote
+	job, err := runfile.Load(s.Source, m.library.panels)
+	if err != nil {
+		return nil, err
+	}
+	order := &ledger.Order{Job: job, Env: s.Env}
+	if order.Weights, err = job.Weights(); err != nil {
+		return nil, err
+	}
+	if job.Profile != "" {
+		if err := m.checkProfile(job); err != nil {
+			return nil, &runfile.Error{File: s.File, Key: "profile", Message: err.Error()}
+		}
+	}
+	return order, m.do(func() error {
+		for _, name := range job.After {
+			id, found := m.core.Find(name)
+			if !found {
+				return &runfile.Error{File: s.File, Key: "after", Message: fmt.Sprintf("after: there is no run %q; give the id or name of one that `drover status` lists", name)}
+			}
+			order.After = append(order.After, id)
+		}
+		return nil
+	})
+}
+
+func (m *Master) check(_ context.Context, s api.Submission) (api.Preview, error) {
+	order, err := m.load(&s)
+	if err != nil {
+		return api.Preview{}, err
+	}
+	const shown = 5
+	job := order.Job
+	p := api.Preview{Name: job.Name, Count: job.Count(), Commands: []string{}}
+	for index := range min(max(p.Count, 1), shown) {
+		p.Commands = append(p.Commands, job.Display(index))
+	}
+	p.PeakGPUMemory, err = ask(m, func() (int64, error) { return m.core.Peak(job.Panel), nil })
+	return p, err
+}
+
+func (m *Master) plan(ctx context.Context, s api.Submission) (api.Plan, error) {
+	order, err := m.load(&s)
+	if err == nil {
+		err = m.until(ctx, m.localWorkerReady)
+	}
+	if err != nil {
+		return api.Plan{}, err
+	}
+	forecast, err := ask(m, func() (core.Forecast, error) { return m.core.Forecast(order), nil })
+	if err != nil {
+		return api.Plan{}, err
+	}
+	return forecast.Plan(), nil
+}
+
+func (m *Master) submit(ctx context.Context, q rpc.Submission) (api.Run, error) {
+	id, err := ask(m, func() (api.RunID, error) {
+		id, _ := m.core.Submitted(q.Key)
+		return id, m.commits.problem()
+	})
+	var s core.Submission
+	if err == nil && id == 0 {
+		s, err = m.prepare(q)
+	}
+	if err != nil {
+		return api.Run{}, err
+	}
+	err = m.durably(ctx, func() error {
+		if id == 0 {
+			id = m.core.Submit(s)
+			m.log.Info("run submitted", "run", id, "name", s.Order.Job.Name)
+		}
+		return nil
+	})
+	if err != nil {
+		return api.Run{}, err
+	}
+	return m.describeRun(ctx, id)
+}
+
+// prepare does all of a submission's file work.
+func (m *Master) prepare(q rpc.Submission) (s core.Submission, err error) {
+	if s.Order, err = m.load(&q.Submission); err != nil {
+		return s, err
+	}
+	job := s.Order.Job
+	if err := m.configure(job.Panel); err != nil {
+		return s, err
+	}
+	// The environment of a master that drover started is some earlier submitter's.
+	env := q.Env
+	if m.config.Served {
+		env = append(os.Environ(), env...)
+	}
+	if s.Environment, err = settings.Timeouts(env); err != nil {
+		return s, usage(err)
+	}
+	if s.Order.Marker, s.Output = q.Key, q.Output; q.Output == "" {
+		s.Output, err = outdir.ClaimNew(q.Dir, job.Name, time.Now(), q.Key, job.Text)
+	} else {
+		if !filepath.IsAbs(s.Output) {
+			s.Output = filepath.Join(q.Dir, s.Output)
+		}
+		err = outdir.Claim(s.Output, q.Key, job.Text)
+	}
+	if err != nil {
+		return s, usage(err)
+	}
+	s.Done = collected(job, s.Output, 0)
+	return s, nil
+}
+
+func (m *Master) control(ctx context.Context, c api.Control) (api.Run, error) {
+	var v *core.View
+	var err error
+	if c.Action == api.Retry || c.Action == api.Resume {
+		if v, err = m.revisit(c.Run); err != nil {
+			return api.Run{}, err
+		}
+	}
+	var before api.Run
+	err = m.durably(ctx, func() (err error) {
+		if before, err = m.core.Run(c.Run); err != nil {
+			return err
+		}
+		if c.Action == api.Retry {
+			m.core.Unarchive(v.Sheet)
+		}
+		return m.core.Control(c)
+	})
+	if err != nil || c.Action == api.Delete {
+		return before, err
+	}
+	return m.describeRun(ctx, c.Run)
+}
+
+// revisit gets a run ready to go on: its panel's timeouts, and its folder if
+// that has been removed.
+func (m *Master) revisit(id api.RunID) (*core.View, error) {
+	v, err := m.view(id)
+	if err != nil || v.Outcome == api.Succeeded {
+		return v, err
+	}
+	if !outdir.Marked(v.Output, v.Order.Marker) {
+		if err := outdir.Reclaim(v.Output, v.Order.Marker, v.Order.Job.Text); err != nil {
+			return nil, err
+		}
+	}
+	return v, m.configure(v.Panel)
+}

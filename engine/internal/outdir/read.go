@@ -1,0 +1,75 @@
+package outdir
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"drover/engine/api"
+)
+
+// maxEntries is the most entries of a folder that are listed.
+const maxEntries = 10_000
+
+// open follows the links that a task has made, but no ".." in the name.
+func open(dir, name string) (*os.File, error) {
+	if name = cmp.Or(name, "."); !filepath.IsLocal(name) {
+		return nil, fmt.Errorf("%q is outside the run's output folder", name)
+	}
+	// A named pipe must not hold the caller up.
+	return os.OpenFile(filepath.Join(dir, name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+// List lists a folder under dir, without drover's hidden files. One that is not
+// there yet is empty.
+func List(dir, name string) ([]api.File, error) {
+	files := []api.File{}
+	f, err := open(dir, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return files, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	names, err := f.Readdirnames(maxEntries)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	slices.Sort(names)
+	for _, entry := range names {
+		if info, err := os.Stat(filepath.Join(f.Name(), entry)); err == nil && !strings.HasPrefix(entry, ".") {
+			files = append(files, api.File{Name: entry, Size: info.Size(), Dir: info.IsDir(), Modified: info.ModTime()})
+		}
+	}
+	return files, nil
+}
+
+// Read reads part of a file under dir.
+func Read(dir string, q api.ReadQuery) (api.Chunk, error) {
+	f, err := open(dir, q.Path)
+	if err != nil {
+		return api.Chunk{}, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return api.Chunk{}, err
+	}
+	c := api.Chunk{Offset: min(q.Offset, info.Size()), Size: info.Size()}
+	if q.Offset < 0 {
+		c.Offset = max(c.Size+q.Offset, 0)
+	}
+	c.Data = make([]byte, min(int64(cmp.Or(max(q.Limit, 0), api.MaxRead)), api.MaxRead, c.Size-c.Offset))
+	n, err := f.ReadAt(c.Data, c.Offset)
+	if c.Data = c.Data[:n]; errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return c, err
+}

@@ -1,0 +1,130 @@
+package rpc
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"drover/transport"
+)
+
+// ErrBroken means that the connection ended before the answer came.
+var ErrBroken = errors.New("the connection to the master has ended")
+
+// A Conn is a client's end of a stream.
+type Conn struct {
+	stream io.ReadWriteCloser
+	// Requests are written by a goroutine of their own, so that a frozen master
+	// holds up no caller beyond its context.
+	out    chan request
+	broken chan struct{}
+	work   sync.WaitGroup
+
+	mu      sync.Mutex
+	last    uint64
+	waiting map[uint64]chan response
+}
+
+// NewConn takes over a stream.
+func NewConn(stream io.ReadWriteCloser) *Conn {
+	c := &Conn{stream: stream, out: make(chan request, 64), broken: make(chan struct{}), waiting: map[uint64]chan response{}}
+	c.work.Go(c.read)
+	c.work.Go(c.write)
+	return c
+}
+
+func (c *Conn) read() {
+	defer close(c.broken)
+	for r := bufio.NewReader(c.stream); ; {
+		a, err := transport.Read[response](r)
+		if err != nil {
+			return
+		}
+		c.mu.Lock()
+		if caller := c.waiting[a.ID]; caller != nil {
+			caller <- a
+			delete(c.waiting, a.ID)
+		}
+		c.mu.Unlock()
+	}
+}
+
+func (c *Conn) write() {
+	for {
+		select {
+		case q := <-c.out:
+			if transport.Write(c.stream, q) != nil {
+				_ = c.stream.Close()
+			}
+		case <-c.broken:
+			return
+		}
+	}
+}
+
+// Broken reports whether the connection has ended.
+func (c *Conn) Broken() bool {
+	select {
+	case <-c.broken:
+		return true
+	default:
+		return false
+	}
+}
+
+// Close ends the connection.
+func (c *Conn) Close() {
+	_ = c.stream.Close()
+	c.work.Wait()
+}
+
+// Call asks the master and waits for the answer.
+func Call[Q, A any](ctx context.Context, c *Conn, m Method[Q, A], q Q) (a A, err error) {
+	body, err := transport.Marshal(&q)
+	if err != nil {
+		return a, err
+	}
+	if len(body) > maxBody {
+		return a, transport.ErrTooLong
+	}
+	r, err := c.exchange(ctx, request{Method: string(m), Body: body})
+	if err != nil {
+		return a, err
+	}
+	if r.Failure != nil {
+		return a, r.Failure.err()
+	}
+	return a, transport.Unmarshal(r.Body, &a)
+}
+
+func (c *Conn) exchange(ctx context.Context, q request) (response, error) {
+	answer := make(chan response, 1)
+	c.mu.Lock()
+	c.last++
+	q.ID, c.waiting[c.last] = c.last, answer
+	c.mu.Unlock()
+	for out := c.out; ; {
+		select {
+		case out <- q:
+			out = nil
+		case a := <-answer:
+			return a, nil
+		case <-c.broken:
+			if len(answer) > 0 {
+				return <-answer, nil
+			}
+			return response{}, ErrBroken
+		case <-ctx.Done():
+			c.mu.Lock()
+			delete(c.waiting, q.ID)
+			c.mu.Unlock()
+			select {
+			case c.out <- request{ID: q.ID}:
+			default: // the master is not reading; its answer will be dropped
+			}
+			return response{}, ctx.Err()
+		}
+	}
+}

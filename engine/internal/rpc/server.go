@@ -1,0 +1,100 @@
+package rpc
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"sync"
+
+	"drover/transport"
+)
+
+// maxCalls is how many calls of one client run at once; the rest wait unread.
+const maxCalls = 256
+
+// A Server holds the function behind each method.
+type Server map[string]func(ctx context.Context, body []byte) ([]byte, error)
+
+// Handle sets the function behind a method.
+func Handle[Q, A any](s Server, m Method[Q, A], f func(context.Context, Q) (A, error)) {
+	s[string(m)] = func(ctx context.Context, body []byte) ([]byte, error) {
+		var q Q
+		if err := transport.Unmarshal(body, &q); err != nil {
+			return nil, err
+		}
+		a, err := f(ctx, q)
+		if err != nil {
+			return nil, err
+		}
+		return transport.Marshal(&a)
+	}
+}
+
+// Serve answers one client until it leaves or the context ends, and closes the
+// stream. It calls active at the first request. A call that the end of the
+// context cuts short is not answered, so that the client asks the next master.
+func (s Server) Serve(ctx context.Context, stream io.ReadWriteCloser, active func()) {
+	ctx, stop := context.WithCancel(ctx)
+	context.AfterFunc(ctx, func() { _ = stream.Close() })
+	var (
+		calls       sync.WaitGroup
+		mu, writing sync.Mutex
+		cancels     = map[uint64]context.CancelFunc{}
+		room        = make(chan struct{}, maxCalls)
+	)
+	defer calls.Wait()
+	defer stop()
+	active = sync.OnceFunc(active)
+	for r := bufio.NewReader(stream); ; {
+		q, err := transport.Read[request](r)
+		if err != nil {
+			return
+		}
+		active()
+		mu.Lock()
+		cancel := cancels[q.ID]
+		mu.Unlock()
+		if q.Method == "" {
+			if cancel != nil {
+				cancel()
+			}
+			continue
+		}
+		room <- struct{}{}
+		call, cancel := context.WithCancel(ctx)
+		mu.Lock()
+		cancels[q.ID] = cancel
+		mu.Unlock()
+		calls.Go(func() {
+			if a := s.answer(call, q); call.Err() == nil {
+				writing.Lock()
+				_ = transport.Write(stream, a) // the reader notices a broken stream
+				writing.Unlock()
+			}
+			cancel()
+			mu.Lock()
+			delete(cancels, q.ID)
+			mu.Unlock()
+			<-room
+		})
+	}
+}
+
+func (s Server) answer(ctx context.Context, q request) response {
+	f := s[q.Method]
+	if f == nil {
+		return response{ID: q.ID, Failure: failureOf(fmt.Errorf("the running master is an older drover that cannot do %q; stop it and try again", q.Method))}
+	}
+	body, err := f(ctx, q.Body)
+	if err == nil && len(body) > maxBody {
+		err = transport.ErrTooLong
+	}
+	if err != nil {
+		return response{ID: q.ID, Failure: failureOf(err)}
+	}
+	return response{ID: q.ID, Body: body}
+}
+
+// maxBody leaves room in a frame for what surrounds the body.
+const maxBody = transport.MaxFrame - 1024

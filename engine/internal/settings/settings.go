@@ -1,0 +1,125 @@
+// Package settings reads and writes the settings file, and reads what the
+// environment lays over it.
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"strings"
+
+	"drover/engine/api"
+	"drover/engine/internal/atomicfile"
+	"drover/engine/internal/throttle"
+	"drover/engine/internal/tomltree"
+	"drover/engine/timeouts"
+	"drover/engine/units"
+)
+
+// Version is the format of the file.
+const Version = 1
+
+// A File is the content of the settings file.
+type File struct {
+	api.Settings
+	Timeouts timeouts.Values
+}
+
+// Default returns the settings of a new home.
+func Default() File {
+	polls := throttle.Default()
+	return File{
+		Settings: api.Settings{PollThrottle: !polls.Off, PollThreshold: polls.Threshold, PollCeiling: api.SecondsOf(polls.Ceiling), FanIn: 10},
+		Timeouts: timeouts.Values{},
+	}
+}
+
+// Polls is the policy for polling.
+func (f File) Polls() throttle.Policy {
+	return throttle.Policy{Off: !f.PollThrottle, Threshold: f.PollThreshold, Ceiling: f.PollCeiling.Duration()}
+}
+
+// Load reads the file at path. One that is not there holds the defaults.
+func Load(path string) (File, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Default(), nil
+	} else if err != nil {
+		return Default(), err
+	}
+	return parse(path, string(data))
+}
+
+func parse(path, text string) (File, error) {
+	root, err := tomltree.Parse(path, text)
+	if err != nil {
+		return Default(), err
+	}
+	var r tomltree.Reader
+	if n := root.Get("version"); n != nil && r.Int(n, 1, math.MaxInt32) > Version {
+		r.Failf(n, "these settings were written by a newer drover; use that one, or remove the file")
+	}
+	r.Table(root, "version", "notify", "fan_in", "gpus_off", "polling", "timeouts")
+	f := Default()
+	f.Notify, f.GPUsOff = r.Text(root.Get("notify")), r.Texts(root.Get("gpus_off"))
+	polling := r.Table(root.Get("polling"), "throttle", "threshold", "ceiling")
+	f.read(&r, polling.Get("throttle"), polling.Get("threshold"), polling.Get("ceiling"), root.Get("fan_in"))
+	if n := root.Get("timeouts"); n != nil && !n.Is(tomltree.Table) {
+		r.Failf(n, "timeouts must be a table: write [timeouts], and NAME = \"10m\" below it")
+	}
+	for _, n := range root.Get("timeouts").Entries() {
+		name, err := timeouts.ParseName(n.Name)
+		if err != nil {
+			r.Failf(n, "%v", err)
+		}
+		f.Timeouts[name] = r.Duration(n)
+	}
+	if r.Err != nil {
+		return Default(), r.Err
+	}
+	return f, nil
+}
+
+// read takes over those of the values that are given.
+func (f *File) read(r *tomltree.Reader, throttled, threshold, ceiling, fanIn *tomltree.Node) {
+	if throttled != nil {
+		f.PollThrottle = r.Bool(throttled)
+	}
+	if threshold != nil {
+		f.PollThreshold = int(r.Int(threshold, 1, 1e6))
+	}
+	if ceiling != nil {
+		if f.PollCeiling = api.SecondsOf(r.Duration(ceiling)); f.PollCeiling == 0 {
+			r.Failf(ceiling, "the ceiling of polling needs a time, such as 5s; to poll at the full rate, switch the throttle off")
+		}
+	}
+	if fanIn != nil {
+		if f.FanIn = int(r.Int(fanIn, 0, 1000)); f.FanIn == 1 {
+			r.Failf(fanIn, "a fan-in of 1 merges nothing; give 2 or more, or 0 to send all results to the master")
+		}
+	}
+}
+
+// Save writes the file at path, unless a value is out of range.
+func (f File) Save(path string) error {
+	quoted := make([]string, len(f.GPUsOff))
+	for i, uuid := range f.GPUsOff {
+		quoted[i] = tomltree.Quote(uuid)
+	}
+	text := fmt.Sprintf("version = %d\nnotify = %s\nfan_in = %d\ngpus_off = [%s]\n\n[polling]\nthrottle = %t\nthreshold = %d\nceiling = %q\n\n[timeouts]\n",
+		Version, tomltree.Quote(f.Notify), f.FanIn, strings.Join(quoted, ", "), f.PollThrottle, f.PollThreshold, units.FormatDuration(f.PollCeiling.Duration()))
+	for _, d := range timeouts.All() {
+		if value, set := f.Timeouts[d.Name]; set {
+			text += fmt.Sprintf("%s = %q\n", d.Name, units.FormatDuration(value))
+		}
+	}
+	if _, err := parse(path, text); err != nil {
+		if e, ok := errors.AsType[*tomltree.Error](err); ok {
+			return &api.UsageError{Message: e.Message}
+		}
+		return err
+	}
+	return atomicfile.WriteFile(path, []byte(text), 0o600)
+}

@@ -1,0 +1,172 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"drover/engine/internal/keeper"
+	"drover/engine/internal/outdir"
+	"drover/engine/internal/wire"
+	"drover/engine/runfile"
+)
+
+// A site is where an attempt's files are.
+type site struct {
+	// out is the attempt's folder, and root a folder above it that must exist.
+	out, root string
+	// staged, if set, holds copies of the inputs, and the folder is then apart
+	// from the run's.
+	staged string
+}
+
+// A diskError is trouble with the run's output folder, which is not the task's fault.
+type diskError struct{ error }
+
+// sharedSite is an attempt's place in the output folder itself. Only the local
+// worker's attempts cannot be lost while they run, and get the plain path.
+func (w *worker) sharedSite(a *attempt) (site, error) {
+	r := a.run
+	if w.config.Station != nil && a.Folder == 0 {
+		return site{out: outdir.Task(r.Output, a.ID.Index), root: r.Output}, nil
+	}
+	out, err := outdir.Attempt(r.Output, a.ID.Index, a.Folder)
+	if err != nil {
+		return site{}, diskError{err}
+	}
+	return site{out: out, root: r.Output}, nil
+}
+
+// attempt takes one attempt from its inputs to its end, with the slot's keeper.
+func (w *worker) attempt(a *attempt, k **keeper.Keeper) wire.End {
+	ctx, abort := context.WithCancel(w.ctx)
+	defer abort()
+	w.mu.Lock()
+	a.abort = abort
+	w.mu.Unlock()
+
+	began := time.Now()
+	at, err := w.siteFor(ctx, a)
+	staging := time.Since(began)
+	if err == nil && a.Memory > 0 {
+		if reason := w.lacksRoom(ctx, a); reason != "" {
+			return wire.End{Outcome: wire.NoRoom, Reason: reason}
+		}
+	}
+	var spec keeper.Spec
+	if err == nil {
+		spec, err = w.specFor(a, at)
+	}
+	if err == nil && *k == nil {
+		*k, err = w.keepers.get()
+	}
+	if !w.begin(a, *k) {
+		return wire.End{Outcome: wire.Returned}
+	}
+	if _, disk := errors.AsType[diskError](err); disk {
+		return wire.End{Outcome: wire.DiskTrouble, Code: -1, Reason: err.Error()}
+	} else if err != nil {
+		return wire.End{Outcome: wire.Failed, Code: -1, Reason: err.Error()}
+	}
+
+	exit, err := (*k).Run(spec, &a.control, func(u keeper.Update) { w.progressed(a, u) })
+	end := w.conclude(ctx, a, exit, err)
+	if end.Outcome == wire.Succeeded && len(a.run.Recipe.Merges) > 0 {
+		w.inspect(a, at, &end)
+	}
+	if at.staged != "" {
+		began = time.Now()
+		w.bringBack(ctx, a, at, &end)
+		end.Apart, end.Moved = true, staging+time.Since(began)
+	}
+	return end
+}
+
+// begin marks the attempt as started, unless it has been withdrawn.
+func (w *worker) begin(a *attempt, k *keeper.Keeper) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if a.withdrawn {
+		return false
+	}
+	a.keeper, a.started, a.active = k, time.Now(), time.Now()
+	w.tell(a)
+	if len(a.GPUs) > 0 {
+		w.monitor.Nudge()
+	}
+	return true
+}
+
+// tell has the attempt's progress sent. The caller holds the lock.
+func (w *worker) tell(a *attempt) {
+	w.outbox.progress[a.ID] = a.progress
+	w.outbox.wake(false)
+}
+
+func (w *worker) progressed(a *attempt, u keeper.Update) {
+	w.poller.Add(u.Polls)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	a.active, a.progress = time.Now(), wire.Progress{ID: a.ID, OfPhase: u.OfPhase, Phase: u.Phase, LastLine: u.LastLine}
+	if u.Known {
+		a.progress.Fraction = &u.Fraction
+	}
+	w.tell(a)
+}
+
+func (w *worker) specFor(a *attempt, at site) (keeper.Spec, error) {
+	job := a.run.Recipe
+	place := runfile.Place{Index: a.ID.Index, Count: a.Count, Out: at.out, GPUs: len(a.GPUs)}
+	if a.Block != nil {
+		place.Block = *a.Block
+	}
+	render := job.Render
+	if at.staged != "" {
+		render = func(values []string, p runfile.Place) (runfile.Task, error) {
+			return job.RenderAt(values, p, at.staged)
+		}
+	}
+	task, err := render(a.Values, place)
+	if err != nil {
+		return keeper.Spec{}, err
+	}
+	visible, err := w.visibleDevices(a.GPUs)
+	if err != nil {
+		return keeper.Spec{}, err
+	}
+	env := slices.Concat(a.run.env, task.Env, []string{
+		"DROVER_RUN=" + strconv.Itoa(int(a.ID.Run)), "DROVER_INDEX=" + strconv.Itoa(a.ID.Index), "DROVER_COUNT=" + strconv.Itoa(a.Count),
+		"DROVER_ATTEMPT=" + strconv.Itoa(a.Number), "DROVER_OUT=" + at.out, "CUDA_VISIBLE_DEVICES=" + visible, "CUDA_DEVICE_ORDER=PCI_BUS_ID",
+	})
+	if job.Gang {
+		gang, err := w.gangEnv(a)
+		if env = append(env, gang...); err != nil {
+			return keeper.Spec{}, err
+		}
+	}
+	return keeper.Spec{
+		Argv: task.Argv, Env: env, Dir: task.Dir, Stdin: task.Stdin, Out: at.out, Root: at.root, Attempt: a.Number,
+		Terminal: job.Terminal, Outputs: task.Outputs,
+		Progress: keeper.Progress{Format: job.Progress.Format, Pattern: job.Progress.Pattern, File: task.ProgressFile, Policy: w.poller.Policy()},
+	}, nil
+}
+
+// WithDrover returns an environment in whose PATH scripts find drover.
+func WithDrover(env []string, exe string) []string {
+	path := "/usr/local/bin:/usr/bin:/bin"
+	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		value, found := strings.CutPrefix(entry, "PATH=")
+		if found {
+			path = value
+		}
+		return found
+	})
+	if dir := filepath.Dir(exe); !slices.Contains(filepath.SplitList(path), dir) {
+		path += ":" + dir
+	}
+	return append(env, "PATH="+path)
+}

@@ -1,0 +1,121 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"drover/engine/api"
+	"drover/engine/internal/gpu"
+	"drover/engine/internal/wire"
+	"drover/engine/units"
+)
+
+// gpusRead tells the processes on each card apart, ours from others', and has
+// the reading sent.
+func (w *worker) gpusRead(reading gpu.Reading) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	owners := map[int]*attempt{}
+	for _, s := range w.slots {
+		if a := s.queue[0]; a.keeper != nil {
+			owners[a.keeper.PID()] = a
+		}
+	}
+	first := w.reading == nil
+	if reading.Note != "" && (first || reading.Note != w.reading.Note) {
+		w.log.Info(reading.Note)
+	}
+	w.devices, w.reading = reading.Devices, &wire.GPUReading{Note: reading.Note, Unsure: reading.Stale}
+	for _, d := range reading.Devices {
+		w.reading.GPUs = append(w.reading.GPUs, describeGPU(d, owners))
+	}
+	w.outbox.gpus = true
+	w.outbox.wake(false)
+	if first {
+		close(w.gpusKnown)
+	}
+}
+
+func describeGPU(d gpu.Device, owners map[int]*attempt) wire.GPU {
+	g := wire.GPU{Exclusive: d.Exclusive, Broken: d.Problem != "", GPU: api.GPU{
+		Index: d.Index, UUID: d.UUID, Name: d.Name, MemoryTotal: d.MemoryTotal, MemoryFree: d.MemoryFree,
+		Utilization: d.Utilization, Temperature: d.Temperature, Power: d.Power, Problem: d.Problem,
+	}}
+	ours, known := int64(0), d.MemoryFree != nil
+	for _, p := range d.Processes {
+		at := slices.IndexFunc(p.Ancestors, func(pid int) bool { return owners[pid] != nil })
+		if at < 0 {
+			g.Others = append(g.Others, api.Process{PID: p.PID, Name: cmp.Or(p.Name, fmt.Sprint("process ", p.PID)), User: p.User, Memory: p.Memory})
+			continue
+		}
+		a := owners[p.Ancestors[at]]
+		use := wire.Use{ID: a.ID, PID: p.PID}
+		if a.usedGPU, known = true, known && p.Memory != nil; p.Memory != nil {
+			use.Memory = *p.Memory
+		}
+		g.Uses, ours = append(g.Uses, use), ours+use.Memory
+	}
+	if known {
+		g.MemoryOurs = &ours
+	}
+	return g
+}
+
+// lacksRoom looks once more, just before the start, and says why the memory
+// that the master counted on is not there.
+func (w *worker) lacksRoom(ctx context.Context, a *attempt) string {
+	w.monitor.Now(ctx)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, g := range w.reading.GPUs {
+		if !slices.Contains(a.GPUs, g.UUID) || g.MemoryFree == nil {
+			continue
+		}
+		free := *g.MemoryFree
+		for _, s := range w.slots {
+			// Slots are numbered in the order of their promises.
+			other := s.queue[0]
+			if !slices.Contains(other.GPUs, g.UUID) || other.Slot >= a.Slot && other.started.IsZero() {
+				continue
+			}
+			pending := other.Memory
+			for _, use := range g.Uses {
+				if use.ID == other.ID {
+					pending -= use.Memory
+				}
+			}
+			free -= max(pending, 0)
+		}
+		if free < a.Memory {
+			return fmt.Sprintf("needs %s; GPU %d had only %s free just before the start", units.FormatSize(a.Memory), g.Index, units.FormatSize(max(free, 0)))
+		}
+	}
+	return ""
+}
+
+func brokenAmong(reading gpu.Reading, uuids []string) string {
+	for _, d := range reading.Devices {
+		if d.Problem != "" && slices.Contains(uuids, d.UUID) {
+			return fmt.Sprintf("GPU %d was set aside: %s", d.Index, d.Problem)
+		}
+	}
+	return ""
+}
+
+// visibleDevices is the value of CUDA_VISIBLE_DEVICES for those GPUs.
+func (w *worker) visibleDevices(uuids []string) (string, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	ids := make([]string, len(uuids))
+	for i, uuid := range uuids {
+		at := slices.IndexFunc(w.devices, func(d gpu.Device) bool { return d.UUID == uuid })
+		if at < 0 {
+			return "", fmt.Errorf("%s is no longer among the GPUs of %s", uuid, w.config.Name)
+		}
+		ids[i] = w.devices[at].ID
+	}
+	return strings.Join(ids, ","), nil
+}

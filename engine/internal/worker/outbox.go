@@ -1,0 +1,121 @@
+package worker
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"drover/engine/internal/throttle"
+	"drover/engine/internal/wire"
+	"drover/transport"
+)
+
+// An outbox holds what the master has yet to hear, under the worker's lock. It
+// is bounded by the attempts that the worker was given: newer progress and
+// readings replace older ones.
+type outbox struct {
+	progress       map[wire.AttemptID]wire.Progress
+	unsent         []wire.End
+	unacknowledged map[wire.AttemptID]wire.End
+	gpus           bool
+	sparePort      bool
+	polled         throttle.Counters
+	// news and urgent wake the sender.
+	news, urgent chan struct{}
+}
+
+// gather is how long news that nothing waits for is collected into one batch.
+const gather = 20 * time.Millisecond
+
+func newOutbox() outbox {
+	return outbox{
+		progress: map[wire.AttemptID]wire.Progress{}, unacknowledged: map[wire.AttemptID]wire.End{},
+		news: make(chan struct{}, 1), urgent: make(chan struct{}, 1),
+	}
+}
+
+func (o *outbox) wake(urgent bool) {
+	c := o.news
+	if urgent {
+		c = o.urgent
+	}
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func (o *outbox) end(e wire.End, urgent bool) {
+	delete(o.progress, e.ID)
+	o.unsent, o.unacknowledged[e.ID] = append(o.unsent, e), e
+	o.wake(urgent)
+}
+
+// batch empties the outbox. With hello it tells all there is to know.
+func (w *worker) batch(hello, sameHost bool) (up wire.Up, heartbeat time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	o := &w.outbox
+	if hello {
+		up.Hello, o.gpus, o.sparePort = w.hello(sameHost), true, true
+		o.unsent = slices.Collect(maps.Values(o.unacknowledged))
+		for _, s := range w.slots {
+			if a := s.queue[0]; !a.started.IsZero() {
+				o.progress[a.ID] = a.progress
+			}
+		}
+	}
+	if o.gpus {
+		up.GPUs = w.reading
+	}
+	if o.sparePort {
+		up.SparePort = sparePort()
+	}
+	polls := w.poller.Counters()
+	up.Progress, up.Ends, up.Polls, up.Leaving = slices.Collect(maps.Values(o.progress)), o.unsent, polls.Minus(o.polled), isClosed(w.leaving)
+	clear(o.progress)
+	o.unsent, o.gpus, o.sparePort, o.polled = nil, false, false, polls
+	up.Merge = w.mergeNews(hello)
+	return up, w.policy.Heartbeat
+}
+
+// speak sends batches on a connection until it fails or the master is deaf.
+func (w *worker) speak(ctx context.Context, conn *transport.Conn, heard *atomic.Bool) {
+	sameHost := transport.IsLoopback(conn.RemoteAddr().String())
+	var (
+		beat       time.Time
+		unanswered time.Duration
+	)
+	timer := time.NewTimer(time.Hour)
+	defer timer.Stop()
+	for hello := true; unanswered < deafAfter; hello = false {
+		up, heartbeat := w.batch(hello, sameHost)
+		if time.Since(beat) >= heartbeat {
+			if beat, unanswered = time.Now(), unanswered+heartbeat; heard.Swap(false) {
+				unanswered = 0
+			}
+			up.Beat = make([]byte, 32)
+			w.keepers.trim()
+		}
+		_ = conn.First.SetWriteDeadline(time.Now().Add(deafAfter))
+		if transport.Write(conn.First, up) != nil {
+			return
+		}
+		timer.Reset(heartbeat - time.Since(beat))
+		for news, due := w.outbox.news, false; !due; {
+			select {
+			case <-news:
+				news = nil
+				timer.Reset(gather)
+			case <-w.outbox.urgent:
+				due = true
+			case <-timer.C:
+				due = true
+			case <-ctx.Done():
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"drover/engine/internal/keeper"
+	"drover/engine/internal/wire"
+	"drover/engine/units"
+)
+
+// exitTempFail is the exit code by which a task asks to be run again later.
+const exitTempFail = 75
+
+// A batch system ends a job by signalling all of its processes at once. A task
+// that dies of that is given this long for the worker's own signal to arrive.
+const sharedSignal = 300 * time.Millisecond
+
+// conclude works out whose fault an attempt's end was.
+func (w *worker) conclude(ctx context.Context, a *attempt, exit keeper.Exit, lost error) wire.End {
+	w.poller.Add(exit.Polls)
+	w.mu.Lock()
+	end := wire.End{Code: exit.Code, Took: a.running(), LastLines: exit.LastLines}
+	stopped, interrupted, usedGPU := a.stopped, a.interrupted, a.usedGPU
+	a.progress.Exited = true
+	w.tell(a)
+	w.mu.Unlock()
+
+	failed := lost != nil || !exit.Succeeded()
+	if killed := lost != nil || exit.Code == 128+int(syscall.SIGTERM) || exit.Code == 128+int(syscall.SIGKILL); killed && !stopped {
+		select {
+		case <-w.leaving:
+			interrupted = true
+		case <-time.After(sharedSignal):
+		}
+	}
+	// The master should see the memory free, or the card broken, before this end.
+	var broken string
+	if len(a.GPUs) > 0 && (failed || usedGPU) {
+		broken = brokenAmong(w.monitor.Now(ctx), a.GPUs)
+	}
+	switch {
+	case stopped:
+		end.Outcome = wire.Stopped
+	case interrupted:
+		end.Outcome, end.Reason = wire.Interrupted, "worker "+w.config.Name+" had to leave"
+	case !failed:
+		end.Outcome = wire.Succeeded
+	case lost != nil:
+		end.Outcome, end.Code, end.Reason = wire.Crashed, -1, lost.Error()
+	case exit.DiskError != "":
+		end.Outcome, end.Reason = wire.DiskTrouble, exit.DiskError
+	case broken != "":
+		end.Outcome, end.Reason = wire.Interrupted, broken
+	case exit.Code == exitTempFail:
+		if end.Outcome, end.Reason = wire.Deferred, exit.RetryReason; exit.RetryAfter > 0 {
+			end.RetryAfter = &exit.RetryAfter
+		}
+	case exit.OutOfMemory && exit.Code != 0:
+		end.Outcome, end.Reason, end.Wanted = wire.OutOfMemory, "ran out of GPU memory", exit.MemoryWanted
+		if end.Wanted > 0 {
+			end.Reason += " when it asked for " + units.FormatSize(end.Wanted) + " more"
+		}
+	default:
+		end.Outcome, end.Reason = wire.Failed, Describe(exit)
+	}
+	return end
+}
+
+// Describe puts a failure in a sentence.
+func Describe(exit keeper.Exit) string {
+	switch {
+	case exit.DiskError != "":
+		return exit.DiskError
+	case exit.StartError != "":
+		return exit.StartError
+	case exit.Signal != 0:
+		return fmt.Sprintf("was killed by signal %d (%s, %v)", exit.Signal, unix.SignalName(exit.Signal), exit.Signal)
+	case exit.MissingOutput != "":
+		return "exited with code 0, but did not write " + exit.MissingOutput
+	}
+	return fmt.Sprintf("exited with code %d", exit.Code)
+}

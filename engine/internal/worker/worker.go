@@ -1,0 +1,216 @@
+// Package worker runs a master's tasks on one host. It does as it is told and
+// reports what happened; all decisions are the master's. Its tasks go on while
+// there is no master, and each end is kept until a master has acknowledged it.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"drover/engine/api"
+	"drover/engine/internal/gpu"
+	"drover/engine/internal/mesh"
+	"drover/engine/internal/settings"
+	"drover/engine/internal/station"
+	"drover/engine/internal/throttle"
+	"drover/engine/internal/wire"
+	"drover/engine/timeouts"
+	"drover/transport"
+)
+
+// Config says who a worker is and how it reaches its master.
+type Config struct {
+	Token transport.Token
+	// Name and Host default to the host's name, and Slots to its cores.
+	Name, Host string
+	Slots      int
+	// Launch is the id of the launch that started the worker.
+	Launch string
+	// Deadline, if set, is when it must begin to leave.
+	Deadline time.Time
+	// Tunnel, if set, carries the connections to the master.
+	Tunnel *transport.Tunnel
+	// Station, if set, makes it the local worker.
+	Station *Station
+	Log     io.Writer
+}
+
+type worker struct {
+	config  Config
+	exe     string
+	log     *slog.Logger
+	machine string
+	// ctx ends when the worker is done with its master, and work holds all that
+	// runs under it.
+	ctx  context.Context
+	quit context.CancelCauseFunc
+	work sync.WaitGroup
+
+	// peers is for other workers, and uplink for the master; without a tunnel
+	// they are the same.
+	peers, uplink *transport.Endpoint
+	mesh          *mesh.Node
+	poller        *throttle.Poller
+	monitor       *gpu.Monitor
+	keepers       keepers
+	gpusKnown     chan struct{}
+	merges        merges
+	ferry         ferrying
+	gangs         gangs
+
+	mu       sync.Mutex
+	policy   wire.Policy
+	devices  []gpu.Device
+	reading  *wire.GPUReading
+	runs     map[api.RunID]*run
+	slots    map[wire.SlotID]*slot
+	attempts map[wire.AttemptID]*attempt
+	outbox   outbox
+	leaving  chan struct{}
+}
+
+// errDismissed ends a worker in the ordinary way.
+var errDismissed = errors.New("dismissed")
+
+// Run works until the master lets the worker go or cannot be reached. When the
+// context ends, it ends its tasks, hands over its results and leaves.
+func Run(ctx context.Context, config Config) error {
+	w, err := newWorker(config)
+	if err != nil {
+		return err
+	}
+	defer w.close()
+	if err := w.listen(); err != nil {
+		return err
+	}
+	w.work.Go(w.keepers.warm)
+	w.monitor = gpu.Watch(w.ctx, w.exe, w.poller, w.gpusRead)
+	defer w.monitor.Wait()
+	w.openMerges()
+	w.openFerry()
+	w.openGangs()
+	w.work.Go(func() { w.leaveWhenDue(ctx) })
+	w.quit(w.stayConnected())
+	if cause := context.Cause(w.ctx); !errors.Is(cause, errDismissed) {
+		return cause
+	}
+	return nil
+}
+
+func newWorker(config Config) (*worker, error) {
+	environment, err := settings.Timeouts(os.Environ())
+	if err != nil && config.Station == nil {
+		return nil, &api.UsageError{Message: err.Error()}
+	}
+	w := &worker{
+		config: config, poller: throttle.New(throttle.Default()), outbox: newOutbox(), log: slog.New(slog.DiscardHandler),
+		policy: wire.Policy{Timeouts: timeouts.Stack{Environment: environment}.Values(), Heartbeat: time.Second},
+		runs:   map[api.RunID]*run{}, slots: map[wire.SlotID]*slot{}, attempts: map[wire.AttemptID]*attempt{},
+		gpusKnown: make(chan struct{}), leaving: make(chan struct{}),
+	}
+	if config.Log != nil {
+		w.log = slog.New(slog.NewTextHandler(config.Log, nil))
+	}
+	if w.exe, err = station.Executable(); err != nil {
+		return nil, err
+	}
+	w.machine, _ = os.Hostname()
+	w.config.Name, w.config.Host, w.keepers.exe = cmp.Or(config.Name, w.machine), cmp.Or(config.Host, w.machine), w.exe
+	w.ctx, w.quit = context.WithCancelCause(context.Background())
+	return w, nil
+}
+
+// listen opens the worker's socket: on loopback if that is where the master is.
+func (w *worker) listen() error {
+	identity, err := transport.NewIdentity(transport.NewSeed())
+	if err != nil {
+		return err
+	}
+	addr := ":0"
+	if addrs := w.config.Token.Addrs; w.config.Tunnel == nil && len(addrs) == 1 && transport.IsLoopback(addrs[0]) {
+		host, _, _ := net.SplitHostPort(addrs[0])
+		addr = net.JoinHostPort(host, "0")
+	}
+	if w.peers, err = transport.ListenUDP(addr, identity); err != nil {
+		return err
+	}
+	if w.uplink = w.peers; w.config.Tunnel != nil {
+		w.uplink = transport.NewEndpoint(w.config.Tunnel, identity)
+	}
+	w.mesh = mesh.New(string(identity.Fingerprint()), w.peers)
+	serve, err := w.peers.Listen(w.mesh.Gate())
+	if err == nil {
+		w.work.Go(func() { serve(w.ctx) })
+	}
+	return err
+}
+
+func (w *worker) close() {
+	w.quit(errDismissed)
+	w.endTasks()
+	w.work.Wait()
+	w.keepers.close()
+	if w.mesh == nil {
+		return
+	}
+	w.closeGangs()
+	w.closeFerry()
+	w.closeMerges()
+	w.mesh.Close()
+	_, _ = w.peers.Close(), w.uplink.Close()
+}
+
+// limit returns a timeout as the master last set it.
+func (w *worker) limit(name timeouts.Name) time.Duration {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.policy.Timeouts[name]
+}
+
+// hello describes the worker. The caller holds mu.
+func (w *worker) hello(sameHost bool) *wire.Hello {
+	h := &wire.Hello{
+		Name: w.config.Name, Host: w.config.Host, Machine: w.machine, CPU: cpuModel(), PID: os.Getpid(),
+		Slots: cmp.Or(w.config.Slots, max(runtime.NumCPU(), len(w.devices))), Local: w.config.Station != nil, Launch: w.config.Launch,
+	}
+	// To a worker on another host, loopback would mean that host.
+	for _, addr := range w.peers.Addrs() {
+		if sameHost || !transport.IsLoopback(addr) {
+			h.Addrs = append(h.Addrs, addr)
+		}
+	}
+	if !w.config.Deadline.IsZero() {
+		h.TimeLeft = max(time.Until(w.config.Deadline), 1)
+	}
+	for _, s := range w.slots {
+		for _, a := range s.queue {
+			h.Held = append(h.Held, a.held())
+		}
+	}
+	return h
+}
+
+func cpuModel() string {
+	f, err := os.Open("/proc/cpuinfo")
+	if err != nil {
+		return runtime.GOARCH
+	}
+	defer f.Close()
+	head := make([]byte, 1024)
+	n, _ := f.Read(head)
+	for line := range strings.Lines(string(head[:n])) {
+		if name, model, _ := strings.Cut(line, ":"); strings.TrimSpace(name) == "model name" {
+			return strings.TrimSpace(model)
+		}
+	}
+	return runtime.GOARCH
+}
