@@ -1,11 +1,9 @@
 package daemon
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"drover/engine/home"
 	"drover/engine/internal/gpu"
@@ -44,16 +42,10 @@ func bridge([]string) int {
 func dialOrSpawn() (io.ReadWriteCloser, error) {
 	h, err := home.Find()
 	if err == nil {
-		err = h.Create()
+		err = station.Revive(h)
 	}
-	for try := 0; err == nil && try < 500; try++ {
-		if conn, err := station.Dial(h); err == nil {
-			return conn, nil
-		}
-		if try%100 == 0 {
-			_, err = station.Spawn(h, station.Master)
-		}
-		time.Sleep(20 * time.Millisecond)
+	if err != nil {
+		return nil, err
 	}
-	return nil, cmp.Or(err, fmt.Errorf("no master has started; see %s", station.LogFile(h, station.Master)))
+	return station.Dial(h)
 }

@@ -53,7 +53,7 @@ func Serve(ctx context.Context, o ServeOptions) error {
 		if o.ExitWhenIdle {
 			idle = m.Idle()
 		} else if o.Log != nil {
-			_, _ = fmt.Fprintf(o.Log, "Serving %s; workers join on %s.\n", o.Home.Config, cmp.Or(strings.Join(m.Addrs(), ", "), "loopback until `drover token` is run"))
+			_, _ = fmt.Fprintf(o.Log, "The master of %s is listening on %s.\n", o.Home.Config, cmp.Or(strings.Join(m.Addrs(), ", "), "loopback until `drover token` is run"))
 		}
 		select {
 		case <-idle:

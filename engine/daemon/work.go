@@ -23,11 +23,11 @@ type WorkOptions struct {
 	Name, HostID string
 	// Slots defaults to DROVER_SLOTS, and then to the host's cores.
 	Slots int
-	// Launch, Local and Tunnel are for workers that drover starts: the launch's
-	// id, the master's own worker, and one whose standard streams carry QUIC.
-	Launch        string
-	Local, Tunnel bool
-	Log           io.Writer
+	// Launch and Local are for workers that drover starts: the launch's id, and
+	// the mark of the master's own worker.
+	Launch string
+	Local  bool
+	Log    io.Writer
 }
 
 // Work runs a worker. When the context ends, the worker ends its tasks, hands
@@ -41,9 +41,6 @@ func Work(ctx context.Context, o WorkOptions) (err error) {
 		if config.Slots, err = strconv.Atoi(text); err != nil || config.Slots < 1 {
 			return &api.UsageError{Message: fmt.Sprintf("DROVER_SLOTS is %q; give a number from 1, or unset it", text)}
 		}
-	}
-	if o.Tunnel {
-		config.Tunnel = transport.NewTunnel(standardStreams{}, io.Discard)
 	}
 	if o.Local {
 		h, err := home.Find()
@@ -70,9 +67,3 @@ func takeOver(h home.Home) (*os.File, error) {
 		}
 	}
 }
-
-type standardStreams struct{}
-
-func (standardStreams) Read(p []byte) (int, error)  { return os.Stdin.Read(p) }
-func (standardStreams) Write(p []byte) (int, error) { return os.Stdout.Write(p) }
-func (standardStreams) Close() error                { return errors.Join(os.Stdin.Close(), os.Stdout.Close()) }

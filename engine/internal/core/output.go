@@ -32,6 +32,8 @@ type Effect struct {
 	Run    api.RunID
 	Index  int
 	Worker ledger.Worker
+	// Session is the connection that a lost worker had.
+	Session uint64
 }
 
 // An EffectKind says what to do, and which event to answer with.
@@ -59,6 +61,8 @@ const (
 	// WorkerJoined and WorkerParted say that a worker came, or left or was lost.
 	WorkerJoined
 	WorkerParted
+	// WorkerLost cuts off a worker that was given up, should it still be there.
+	WorkerLost
 )
 
 // pending gathers the next output.

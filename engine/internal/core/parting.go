@@ -33,6 +33,7 @@ func (c *Core) Vanished(id, reason string) {
 }
 
 func (c *Core) lose(w *worker, l loss) {
+	c.effect(Effect{Kind: WorkerLost, Worker: w.Worker, Session: w.session})
 	w.session, w.letter, w.note = 0, nil, l.reason
 	l.reason = fmt.Sprintf("worker %s was lost: %s", w.Hello.Name, l.reason)
 	busy := len(w.slots) > 0

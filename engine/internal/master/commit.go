@@ -34,7 +34,7 @@ type commits struct {
 func newCommits() *commits { return &commits{added: make(chan struct{}, 1), done: make(chan struct{})} }
 
 func (c *commits) add(b batch) {
-	if b.Change == nil && b.snapshot == nil && len(b.Mail)+len(b.Effects)+len(b.waiters) == 0 {
+	if b.Change == nil && b.snapshot == nil && len(b.Mail)+len(b.Effects)+len(b.Errands)+len(b.waiters) == 0 {
 		return
 	}
 	c.mu.Lock()
@@ -98,8 +98,11 @@ func (m *Master) act(batches []batch) {
 		for _, letter := range b.Mail {
 			m.links.send(letter.Worker, letter.Session, &letter.Down)
 		}
-		if len(b.Effects) > 0 {
-			m.post(func() { m.perform(b.Effects) })
+		if len(b.Effects)+len(b.Errands) > 0 {
+			m.post(func() {
+				m.runErrands(b.Errands)
+				m.perform(b.Effects)
+			})
 		}
 		for _, waiter := range b.waiters {
 			waiter <- nil

@@ -10,21 +10,21 @@ import (
 	"drover/engine/internal/outdir"
 )
 
-// errands holds, for each live run, the scope of what is being done for it.
-type errands map[api.RunID]*errand
+// scopes holds, for each live run, the scope of what is being done for it.
+type scopes map[api.RunID]*scope
 
-type errand struct {
+type scope struct {
 	ctx               context.Context
 	cancel, stopWatch context.CancelFunc
 }
 
-func (m *Master) errand(id api.RunID) *errand {
-	if m.errands[id] == nil {
-		e := &errand{stopWatch: func() {}}
+func (m *Master) scope(id api.RunID) *scope {
+	if m.scopes[id] == nil {
+		e := &scope{stopWatch: func() {}}
 		e.ctx, e.cancel = context.WithCancel(m.ctx)
-		m.errands[id] = e
+		m.scopes[id] = e
 	}
-	return m.errands[id]
+	return m.scopes[id]
 }
 
 // perform starts the work that the core has asked for. It is called on the loop.
@@ -71,37 +71,33 @@ func (m *Master) performForWorker(e core.Effect) {
 		if w.Hello.Local {
 			localWorkerLost(w)
 		}
-	default:
-		m.performMerge(e)
 	}
 }
 
 func (m *Master) performForRun(e core.Effect, v *core.View) {
-	errand := m.errand(v.ID)
+	scope := m.scope(v.ID)
 	switch e.Kind {
 	case core.ListInputs:
 		m.background(func() { m.listInputs(v) })
 	case core.WatchInputs:
-		ctx, cancel := context.WithCancel(errand.ctx)
-		errand.stopWatch = cancel
+		ctx, cancel := context.WithCancel(scope.ctx)
+		scope.stopWatch = cancel
 		m.background(func() { m.watchInputs(ctx, v) })
 	case core.StopWatch:
-		errand.stopWatch()
+		scope.stopWatch()
 	case core.RunFinal:
-		m.background(func() { m.runFinal(errand.ctx, v) })
+		m.background(func() { m.runFinal(scope.ctx, v) })
 	case core.AwaitDisk:
-		m.background(func() { m.awaitDisk(errand.ctx, v) })
+		m.background(func() { m.awaitDisk(scope.ctx, v) })
 	case core.Alert:
 		m.background(func() { m.announce(v, "failure") })
 	case core.WriteReport:
-		errand.cancel()
-		delete(m.errands, v.ID)
+		scope.cancel()
+		delete(m.scopes, v.ID)
 		if v.Outcome != "" {
 			m.log.Info("run ended", "run", v.ID, "state", v.Outcome)
 			m.background(func() { m.report(v) })
 		}
-	default:
-		m.performMerge(e)
 	}
 }
 

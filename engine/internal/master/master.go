@@ -55,7 +55,7 @@ type Master struct {
 	// What follows belongs to the loop.
 	core     *core.Core
 	local    localWorker
-	errands  errands
+	scopes   scopes
 	overview overviewCache
 	polled   throttle.Counters
 	merges   merges
@@ -66,7 +66,7 @@ type Master struct {
 // Start takes the home and starts to serve. It fails with [station.ErrTaken] if
 // another master has it.
 func Start(config Config) (_ *Master, err error) {
-	m := &Master{config: config, mesh: mesh.New(mesh.Master, nil), poller: throttle.New(throttle.Default()), errands: errands{}}
+	m := &Master{config: config, mesh: mesh.New(mesh.Master, nil), poller: throttle.New(throttle.Default()), scopes: scopes{}}
 	if m.log = slog.New(slog.DiscardHandler); config.Log != nil {
 		m.log = slog.New(slog.NewTextHandler(config.Log, nil))
 	}

@@ -9,5 +9,5 @@ type merges struct{}
 func (m *Master) openMerges()  {}
 func (m *Master) closeMerges() {}
 
-// performMerge is called on the loop for the effects of merging.
-func (m *Master) performMerge(core.Effect) {}
+// runErrands is called on the loop, in order, once the batch is in the journal.
+func (m *Master) runErrands([]core.Errand) {}

@@ -24,8 +24,9 @@ func (m *Master) load(s *api.Submission) (*ledger.Order, error) {
 	if s.Env == nil {
 		s.Env = os.Environ()
 	}
-	if s.Dir == "" {
-		s.Dir, _ = os.UserHomeDir()
+	if !filepath.IsAbs(s.Dir) {
+		user, _ := os.UserHomeDir()
+		s.Dir = filepath.Join(user, s.Dir)
 	}
 	remote, err := ask(m, func() (bool, error) { return m.anyRemote(), nil })
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"drover/engine/home"
 )
@@ -130,3 +131,35 @@ func Executable() (string, error) {
 // BridgeMark ends what a login prints, and starts what the master says, on a
 // connection through ssh.
 const BridgeMark = "drover bridge 1\n"
+
+// Revive starts a master in the background, and waits until one answers.
+func Revive(h home.Home) error {
+	if err := h.Create(); err != nil {
+		return err
+	}
+	var exited chan error
+	for patience := time.After(30 * time.Second); ; {
+		if conn, err := Dial(h); err == nil {
+			return conn.Close()
+		}
+		if exited == nil {
+			cmd, err := Spawn(h, Master)
+			if err != nil {
+				return err
+			}
+			exited = make(chan error, 1)
+			// The master may outlive the caller, so nothing waits for this goroutine.
+			go func(exited chan<- error) { exited <- cmd.Wait() }(exited)
+		}
+		select {
+		case err := <-exited:
+			// It exits with 0 when another has the role, which may be starting or closing.
+			if exited = nil; err != nil {
+				return fmt.Errorf("no master starts in the background; see %s", LogFile(h, Master))
+			}
+		case <-patience:
+			return fmt.Errorf("the master in the background does not answer; see %s", LogFile(h, Master))
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+}

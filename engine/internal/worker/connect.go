@@ -41,9 +41,6 @@ func (w *worker) stayConnected() error {
 			joined, without, dial = true, 0, shortestDial
 			continue
 		}
-		if w.config.Tunnel != nil && isClosed(w.config.Tunnel.Done()) {
-			return errors.New("the tunnel to the master has closed")
-		}
 		if without == 0 && w.ctx.Err() == nil {
 			w.log.Warn("the master does not answer; trying again", "cause", err)
 		}
@@ -119,7 +116,7 @@ func (w *worker) connectOnce(patience time.Duration) (welcomed bool, err error) 
 func (w *worker) dial(ctx context.Context, token transport.Token, purpose string, patience time.Duration) (*transport.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return w.uplink.Dial(ctx, token.Addrs, token.Cert, transport.Greeting{Protocol: wire.Protocol, Secret: token.Secret, Purpose: purpose})
+	return w.endpoint.Dial(ctx, token.Addrs, token.Cert, transport.Greeting{Protocol: wire.Protocol, Secret: token.Secret, Purpose: purpose})
 }
 
 func (w *worker) welcome(welcome *wire.Welcome) {

@@ -51,8 +51,12 @@ func (w *worker) findMaster(ctx context.Context, s *Station, gone func()) (trans
 		case running == 0 && (homeless != nil || ended == 0 && time.Since(began) > idleAlone && !w.holdsResults()):
 			w.quit(errDismissed)
 		case s.revive && homeless == nil && time.Since(revived) >= reviveEvery && !isClosed(w.leaving):
+			w.log.Warn("the master is gone; starting another")
+			if err := station.Revive(s.Home); err != nil {
+				w.log.Error(err.Error())
+			}
 			revived = time.Now()
-			w.reviveMaster(s.Home)
+			continue
 		}
 		select {
 		case <-time.After(min(10*time.Millisecond+time.Since(began)/8, 500*time.Millisecond)):
@@ -60,15 +64,4 @@ func (w *worker) findMaster(ctx context.Context, s *Station, gone func()) (trans
 			return transport.Token{}, ctx.Err()
 		}
 	}
-}
-
-func (w *worker) reviveMaster(h home.Home) {
-	w.log.Warn("the master is gone; starting another")
-	cmd, err := station.Spawn(h, station.Master)
-	if err != nil {
-		w.log.Error(err.Error())
-		return
-	}
-	// The master may outlive this worker, so nothing waits for this goroutine.
-	go func() { _ = cmd.Wait() }()
 }

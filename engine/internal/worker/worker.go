@@ -37,8 +37,6 @@ type Config struct {
 	Launch string
 	// Deadline, if set, is when it must begin to leave.
 	Deadline time.Time
-	// Tunnel, if set, carries the connections to the master.
-	Tunnel *transport.Tunnel
 	// Station, if set, makes it the local worker.
 	Station *Station
 	Log     io.Writer
@@ -55,17 +53,15 @@ type worker struct {
 	quit context.CancelCauseFunc
 	work sync.WaitGroup
 
-	// peers is for other workers, and uplink for the master; without a tunnel
-	// they are the same.
-	peers, uplink *transport.Endpoint
-	mesh          *mesh.Node
-	poller        *throttle.Poller
-	monitor       *gpu.Monitor
-	keepers       keepers
-	gpusKnown     chan struct{}
-	merges        merges
-	ferry         ferrying
-	gangs         gangs
+	endpoint  *transport.Endpoint
+	mesh      *mesh.Node
+	poller    *throttle.Poller
+	monitor   *gpu.Monitor
+	keepers   keepers
+	gpusKnown chan struct{}
+	merges    merges
+	ferry     ferrying
+	gangs     gangs
 
 	mu       sync.Mutex
 	policy   wire.Policy
@@ -136,18 +132,15 @@ func (w *worker) listen() error {
 		return err
 	}
 	addr := ":0"
-	if addrs := w.config.Token.Addrs; w.config.Tunnel == nil && len(addrs) == 1 && transport.IsLoopback(addrs[0]) {
+	if addrs := w.config.Token.Addrs; len(addrs) == 1 && transport.IsLoopback(addrs[0]) {
 		host, _, _ := net.SplitHostPort(addrs[0])
 		addr = net.JoinHostPort(host, "0")
 	}
-	if w.peers, err = transport.ListenUDP(addr, identity); err != nil {
+	if w.endpoint, err = transport.ListenUDP(addr, identity); err != nil {
 		return err
 	}
-	if w.uplink = w.peers; w.config.Tunnel != nil {
-		w.uplink = transport.NewEndpoint(w.config.Tunnel, identity)
-	}
-	w.mesh = mesh.New(string(identity.Fingerprint()), w.peers)
-	serve, err := w.peers.Listen(w.mesh.Gate())
+	w.mesh = mesh.New(string(identity.Fingerprint()), w.endpoint)
+	serve, err := w.endpoint.Listen(w.mesh.Gate())
 	if err == nil {
 		w.work.Go(func() { serve(w.ctx) })
 	}
@@ -166,7 +159,7 @@ func (w *worker) close() {
 	w.closeFerry()
 	w.closeMerges()
 	w.mesh.Close()
-	_, _ = w.peers.Close(), w.uplink.Close()
+	_ = w.endpoint.Close()
 }
 
 // limit returns a timeout as the master last set it.
@@ -183,7 +176,7 @@ func (w *worker) hello(sameHost bool) *wire.Hello {
 		Slots: cmp.Or(w.config.Slots, max(runtime.NumCPU(), len(w.devices))), Local: w.config.Station != nil, Launch: w.config.Launch,
 	}
 	// To a worker on another host, loopback would mean that host.
-	for _, addr := range w.peers.Addrs() {
+	for _, addr := range w.endpoint.Addrs() {
 		if sameHost || !transport.IsLoopback(addr) {
 			h.Addrs = append(h.Addrs, addr)
 		}

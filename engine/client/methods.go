@@ -1,0 +1,137 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+
+	"drover/engine/api"
+	"drover/engine/internal/rpc"
+)
+
+// here drops what means nothing on another host, where the master's own
+// environment takes its place.
+func (c *Client) here(s api.Submission) api.Submission {
+	if c.options.Host != "" {
+		s.Env = nil
+	}
+	return s
+}
+
+// Check is part of [api.Client].
+func (c *Client) Check(ctx context.Context, s api.Submission) (api.Preview, error) {
+	return call(ctx, c, rpc.Check, c.here(s))
+}
+
+// Plan is part of [api.Client].
+func (c *Client) Plan(ctx context.Context, s api.Submission) (api.Plan, error) {
+	return call(ctx, c, rpc.Plan, c.here(s))
+}
+
+// Submit is part of [api.Client].
+func (c *Client) Submit(ctx context.Context, s api.Submission) (api.Run, error) {
+	return call(ctx, c, rpc.Submit, rpc.Submission{Submission: c.here(s), Key: rand.Text()})
+}
+
+// Control is part of [api.Client].
+func (c *Client) Control(ctx context.Context, control api.Control) (api.Run, error) {
+	return call(ctx, c, rpc.Control, control)
+}
+
+// Wait is part of [api.Client].
+func (c *Client) Wait(ctx context.Context, id api.RunID) (api.Run, error) {
+	return call(ctx, c, rpc.Wait, id)
+}
+
+// Watch is part of [api.Client].
+func (c *Client) Watch(ctx context.Context, version uint64) (api.Overview, error) {
+	return call(ctx, c, rpc.Watch, version)
+}
+
+// History is part of [api.Client].
+func (c *Client) History(ctx context.Context, q api.HistoryQuery) ([]api.Run, error) {
+	return call(ctx, c, rpc.History, q)
+}
+
+// Run is part of [api.Client].
+func (c *Client) Run(ctx context.Context, id api.RunID) (api.Run, error) {
+	return call(ctx, c, rpc.Run, id)
+}
+
+// Report is part of [api.Client].
+func (c *Client) Report(ctx context.Context, id api.RunID) (api.Report, error) {
+	return call(ctx, c, rpc.Report, id)
+}
+
+// Tasks is part of [api.Client].
+func (c *Client) Tasks(ctx context.Context, q api.TaskQuery) (api.TaskPage, error) {
+	return call(ctx, c, rpc.Tasks, q)
+}
+
+// ListFiles is part of [api.Client].
+func (c *Client) ListFiles(ctx context.Context, p api.RunPath) ([]api.File, error) {
+	return call(ctx, c, rpc.ListFiles, p)
+}
+
+// ReadFile is part of [api.Client].
+func (c *Client) ReadFile(ctx context.Context, q api.ReadQuery) (api.Chunk, error) {
+	return call(ctx, c, rpc.ReadFile, q)
+}
+
+// Timeouts is part of [api.Client].
+func (c *Client) Timeouts(ctx context.Context, s api.Scope) ([]api.Timeout, error) {
+	return call(ctx, c, rpc.Timeouts, s)
+}
+
+// SetTimeouts is part of [api.Client].
+func (c *Client) SetTimeouts(ctx context.Context, change api.TimeoutChange) ([]api.Timeout, error) {
+	return call(ctx, c, rpc.SetTimeouts, change)
+}
+
+// Settings is part of [api.Client].
+func (c *Client) Settings(ctx context.Context) (api.Settings, error) {
+	return call(ctx, c, rpc.Settings, rpc.Nothing{})
+}
+
+// SetSettings is part of [api.Client].
+func (c *Client) SetSettings(ctx context.Context, s api.Settings) error {
+	_, err := call(ctx, c, rpc.SetSettings, s)
+	return err
+}
+
+// Documents is part of [api.Client].
+func (c *Client) Documents(ctx context.Context, k api.Kind) ([]api.Document, error) {
+	return call(ctx, c, rpc.Documents, k)
+}
+
+// SaveDocument is part of [api.Client].
+func (c *Client) SaveDocument(ctx context.Context, d api.Document) error {
+	_, err := call(ctx, c, rpc.SaveDocument, d)
+	return err
+}
+
+// DeleteDocument is part of [api.Client].
+func (c *Client) DeleteDocument(ctx context.Context, d api.Document) error {
+	_, err := call(ctx, c, rpc.DeleteDocument, d)
+	return err
+}
+
+// Workers is part of [api.Client].
+func (c *Client) Workers(ctx context.Context) ([]api.Worker, error) {
+	return call(ctx, c, rpc.Workers, rpc.Nothing{})
+}
+
+// ControlWorker is part of [api.Client].
+func (c *Client) ControlWorker(ctx context.Context, control api.WorkerControl) error {
+	_, err := call(ctx, c, rpc.ControlWorker, control)
+	return err
+}
+
+// Token is part of [api.Client].
+func (c *Client) Token(ctx context.Context, q api.TokenQuery) (string, error) {
+	return call(ctx, c, rpc.Token, q)
+}
+
+// TestProfile is part of [api.Client].
+func (c *Client) TestProfile(ctx context.Context, name string) ([]api.Step, error) {
+	return call(ctx, c, rpc.TestProfile, name)
+}
