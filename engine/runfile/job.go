@@ -167,6 +167,8 @@ type Merge struct {
 	Half bool
 	// Discard deletes the tasks' copies once the merged file stands.
 	Discard bool
+	// BringBack fetches them from workers that do not share the output folder.
+	BringBack bool
 }
 
 // A Place holds what is known of a task only once it has been placed.

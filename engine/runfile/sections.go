@@ -20,7 +20,7 @@ func (l *loader) decodeSections() {
 	l.decodeProgress(l.section("progress", "format", "pattern", "file"))
 	l.decodePlot(l.section("plot", "pattern", "label"))
 	for _, n := range l.List(l.root.Get("merge")) {
-		l.decodeMerge(l.Table(n, "op", "file", "carry", "precision", "discard"))
+		l.decodeMerge(l.Table(n, "op", "file", "carry", "precision", "discard", "bring_back"))
 	}
 	l.decodeCollect(l.root.Get("collect"))
 }
@@ -95,6 +95,9 @@ func (l *loader) decodeMerge(n *node) {
 		Op:      l.Choice(n.Get("op"), "sum", "min", "max", "mean", "concat"),
 		Half:    l.Choice(n.Get("precision"), "half", "full") == "half",
 		Discard: l.Bool(n.Get("discard")),
+	}
+	if m.BringBack = l.Bool(n.Get("bring_back")); m.BringBack && m.Discard {
+		l.Failf(n.Get("bring_back"), "bring_back fetches the files that discard deletes: keep one")
 	}
 	var taken []string
 	for _, earlier := range l.job.Merges {

@@ -60,6 +60,7 @@ Exit status: 0 success, 1 the run failed or was cancelled, 2 bad usage or a bad 
 		c.gpusCommand(),
 		c.workersCommand(),
 		c.tokenCommand(),
+		c.profileCommand(),
 		c.doctorCommand(),
 	)
 	group("Inside tasks", c.collectiveCommand(), c.matchCommand())

@@ -1,0 +1,144 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"drover/engine/internal/launch/remote"
+	"drover/engine/internal/launch/slurm"
+	"drover/engine/profile"
+	"drover/engine/runfile"
+)
+
+// slurmLauncher submits one job for each worker.
+type slurmLauncher struct{ *profile.Profile }
+
+func (s slurmLauncher) places() []place {
+	places := make([]place, s.Job.MaxJobs)
+	for i := range places {
+		places[i] = place{name: "Slurm worker " + strconv.Itoa(i+1), repeat: i > 0}
+	}
+	return places
+}
+
+func (slurmLauncher) alike() bool { return true }
+
+func (s slurmLauncher) holds(needs runfile.Resources) (int, error) {
+	job, cpus := s.Job, max(needs.CPUs, 1)
+	// GPUs may also be asked for in a site's own way.
+	ownWay := job.GPUs == 0 && len(job.Options) > 0
+	switch {
+	case needs.GPUs > job.GPUs && !ownWay:
+		return 0, fmt.Errorf("each task needs %d GPUs and each job gets %d; raise gpus in the profile", needs.GPUs, job.GPUs)
+	case job.CPUs > 0 && cpus > job.CPUs:
+		return 0, fmt.Errorf("each task needs %d CPUs and each job gets %d; raise cpus in the profile", cpus, job.CPUs)
+	case needs.GPUs == 0 || job.GPUs == 0:
+		return max(job.CPUs/cpus, 1), nil
+	}
+	return job.GPUs / max(needs.GPUs, 1), nil
+}
+
+func (s slurmLauncher) host(string) (remote.Host, bool) {
+	return remote.Host{Name: s.Job.Login, Options: s.SSHOptions}, true
+}
+
+func jobName(l *launch) string { return "drover-" + l.ID }
+
+func (s slurmLauncher) start(l *launch) error {
+	token, err := l.link.prepare(l)
+	if err != nil {
+		return err
+	}
+	return l.step("submit a job", func() (string, error) {
+		script, err := l.workerScript(`"$SLURMD_NODENAME-$SLURM_JOB_ID"`, `"${SLURM_CPUS_PER_TASK:-$SLURM_CPUS_ON_NODE}"`)
+		if err != nil {
+			return "", err
+		}
+		// With no GPU granted Slurm leaves the variable unset, which would mean all.
+		script = "#!/bin/sh\nexec >>" + l.Site.File(l.ID, "log") + " 2>&1\n" +
+			"echo \"job $SLURM_JOB_ID runs on $(uname -n)\"\nexport CUDA_VISIBLE_DEVICES=\"${CUDA_VISIBLE_DEVICES-}\"\n" + script
+		ctx, begun, err := l.commit()
+		if err != nil {
+			return "", err
+		}
+		defer begun()
+		if _, err := l.link.host.Run(ctx, remote.Secret(l.Site.File(l.ID, "token"), token), nil); err != nil {
+			return "", err
+		}
+		cluster := l.link.queue.cluster
+		cluster.Job.CPUs = cmp.Or(s.Job.CPUs, max(l.CPUs, s.Job.GPUs))
+		id, err := cluster.Submit(ctx, jobName(l), l.Site.Launches, script)
+		if errors.Is(err, slurm.ErrUnsure) {
+			fmt.Fprintln(&l.log, err)
+			return err.Error(), nil
+		} else if err != nil {
+			// No further job may be submitted until this failure has been counted.
+			l.cancel(err)
+			return "", err
+		}
+		l.update(func() { l.Target = "job " + id })
+		return "job " + id, nil
+	})
+}
+
+// follow takes squeue's word for a job's end, but not its silence, unless that
+// lasts while no worker of the job is connected.
+func (slurmLauncher) follow(l *launch) error {
+	l.update(func() { l.queued = true })
+	sightings, stop := l.link.queue.watch(jobName(l))
+	defer stop()
+	var missingSince time.Time
+	for {
+		var seen sighting
+		select {
+		case <-l.ctx.Done():
+			return context.Cause(l.ctx)
+		case seen = <-sightings:
+		}
+		connected := false
+		l.update(func() {
+			switch connected = len(l.workers) > 0; {
+			case seen.err != nil:
+				l.reason = "squeue failed: " + seen.err.Error()
+			case seen.ID != "":
+				l.Target, l.queued, l.reason = "job "+seen.ID, seen.Queued(), seen.String()
+			}
+		})
+		switch {
+		case seen.Over():
+			return fmt.Errorf("its Slurm job ended: %s", seen.Status)
+		case seen.ID != "" || seen.err != nil || connected:
+			missingSince = time.Time{}
+		case missingSince.IsZero():
+			missingSince = time.Now()
+		case time.Since(missingSince) >= l.m.timing.missing:
+			return errors.New("squeue does not list its job")
+		}
+	}
+}
+
+func (slurmLauncher) clear(ctx context.Context, l *launch) error {
+	cluster := l.link.queue.cluster
+	if errors.Is(context.Cause(l.ctx), errLost) {
+		if jobs, _ := cluster.Query(ctx, []string{jobName(l)}); jobs[jobName(l)].ID != "" {
+			l.update(func() { l.reason += "; its Slurm job is " + jobs[jobName(l)].String() })
+		}
+	}
+	log, err := cluster.Host.Run(ctx, cluster.CancelScript(jobName(l))+"tail -c 8192 "+l.Site.File(l.ID, "log")+" 2>/dev/null\n"+l.Site.Remove(l.ID), nil)
+	if failure, ok := errors.AsType[*remote.Error](context.Cause(l.ctx)); err != nil && ok && l.Target == l.Place && !failure.Unreachable {
+		// Slurm refused the job, so there is nothing to cancel.
+		_, err = cluster.Host.Run(ctx, l.Site.Remove(l.ID), nil)
+	}
+	fmt.Fprint(&l.log, log)
+	l.update(func() {
+		if log == "" && strings.Contains(l.reason, "FAILED") {
+			fmt.Fprintf(&l.log, "The job wrote no log. If compute nodes do not see %s, set dir in the profile to a folder that they do.\n", l.Site.Launches)
+		}
+	})
+	return err
+}

@@ -1,0 +1,51 @@
+package slurm
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// TimeLeft returns how long this process may go on running tasks in its Slurm
+// job: until shortly before the limit, which leaves time to hand over results.
+// It returns zero outside a job, with no limit, and if Slurm does not say.
+func TimeLeft(ctx context.Context) time.Duration {
+	job := os.Getenv("SLURM_JOB_ID")
+	if job == "" {
+		return 0
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	var left time.Duration
+	// Slurm sets this variable from version 23.02 on.
+	if end, err := strconv.ParseInt(os.Getenv("SLURM_JOB_END_TIME"), 10, 64); err == nil {
+		left = time.Until(time.Unix(end, 0))
+	} else if output, err := exec.CommandContext(ctx, "squeue", "--noheader", "--format=%L", "--jobs="+job).Output(); err == nil {
+		left = parseClock(strings.TrimSpace(string(output)))
+	}
+	if left <= 0 {
+		return 0
+	}
+	return left - min(max(left/10, 15*time.Second), 5*time.Minute, left/2)
+}
+
+// parseClock reads [DAYS-][HOURS:]MINUTES:SECONDS. A word such as UNLIMITED
+// gives zero.
+func parseClock(text string) (total time.Duration) {
+	units := []time.Duration{24 * time.Hour, time.Hour, time.Minute, time.Second}
+	parts := strings.Split(strings.Replace(text, "-", ":", 1), ":")
+	if len(parts) < 2 || len(parts) > len(units) {
+		return 0
+	}
+	for i, part := range parts {
+		n, err := strconv.ParseUint(part, 10, 16)
+		if err != nil {
+			return 0
+		}
+		total += time.Duration(n) * units[len(units)-len(parts)+i]
+	}
+	return total
+}
