@@ -59,7 +59,9 @@ Exit status: 0 success, 1 the run failed or was cancelled, 2 bad usage or a bad 
 	group("Machines",
 		c.gpusCommand(),
 		c.workersCommand(),
+		c.serveCommand(),
 		c.tokenCommand(),
+		c.workerCommand(),
 		c.profileCommand(),
 		c.doctorCommand(),
 	)
