@@ -20,12 +20,12 @@ func topKeys() []string {
 
 var (
 	variableName = regexp.MustCompile(`^[^=\x00\s]+$`)
-	panelName    = regexp.MustCompile(`^[\pL\d][\pL\d_. +-]{0,63}$`)
+	panelName    = regexp.MustCompile(`^[\pL\d][\pL\d_. +-]*$`)
 	gpuName      = regexp.MustCompile(`^(.+:)?(\d+|(GPU|MIG)-\S+)$`)
 )
 
 // ValidPanelName reports whether name can be a panel's, and so a file's.
-func ValidPanelName(name string) bool { return panelName.MatchString(name) }
+func ValidPanelName(name string) bool { return len(name) <= 100 && panelName.MatchString(name) }
 
 // decode reads every key, without looking at the disk.
 func (l *loader) decode() {

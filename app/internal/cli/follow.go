@@ -28,7 +28,7 @@ func (c *cli) follow(ctx context.Context, run api.Run) (api.Run, error) {
 	if c.json {
 		out = io.Discard
 	}
-	var m meter = &lines{w: out}
+	var m meter = &lines{w: out, next: time.Now().Add(time.Second / 2)}
 	if f, ok := out.(*os.File); ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" {
 		m = &bars{w: f, size: func() (int, int, error) { return term.GetSize(int(f.Fd())) }}
 	}
@@ -97,11 +97,8 @@ func (l *lines) show(run api.Run, _ api.Overview) {
 	// A reason holds readings that never stand still, so only its start counts.
 	news := fmt.Sprintf("%s %v %d %.12s", run.State, run.Counts, step, run.Reason)
 	if now := time.Now(); news != l.news && now.After(l.next) {
-		if !l.next.IsZero() || run.Reason != "" {
-			l.news = news
-			fmt.Fprintln(l.w, sentence(view.Percent(run.Progress), standing(run)))
-		}
-		l.next = now.Add(time.Second)
+		l.news, l.next = news, now.Add(time.Second)
+		fmt.Fprintln(l.w, sentence(view.Percent(run.Progress), standing(run)))
 	}
 }
 

@@ -52,7 +52,6 @@ func (c *cli) workerCommand() *cobra.Command {
 		switch {
 		case f.Changed("slots") && o.Slots < 1:
 			return usagef("--slots takes a number of 1 or more")
-		case o.Local && *join == "":
 		case *join == "":
 			return usagef("give the master's token: drover token | ssh HOST drover worker --join -")
 		default:

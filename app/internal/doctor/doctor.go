@@ -58,7 +58,7 @@ func Check(ctx context.Context, h home.Home, fleet Fleet) []Finding {
 		func() Finding { return disk("Disk (state)", h.State, "set DROVER_HOME to another folder") },
 		func() Finding { return disk("Disk (here)", ".", "give --output a folder elsewhere") },
 		func() Finding { return ssh(ctx) },
-		func() Finding { return slurm(ctx) },
+		slurm,
 	}
 	findings := make([]Finding, len(checks))
 	var group sync.WaitGroup
@@ -146,33 +146,23 @@ func disk(name, dir, elsewhere string) Finding {
 }
 
 func ssh(ctx context.Context) Finding {
-	version, err := firstLine(ctx, "ssh", "-V")
+	version, err := exec.CommandContext(ctx, "ssh", "-V").CombinedOutput()
 	if err != nil {
-		return Finding{Name: "ssh", Detail: version, Fix: "to use other machines, install OpenSSH's client (openssh-client)"}
+		return Finding{Name: "ssh", Detail: err.Error(), Fix: "to use other machines, install OpenSSH's client (openssh-client)"}
 	}
-	return Finding{Name: "ssh", OK: true, Detail: version}
+	return Finding{Name: "ssh", OK: true, Detail: strings.TrimSpace(string(version))}
 }
 
-// slurm stays on this machine; testing a profile is what asks the controller.
-func slurm(ctx context.Context) Finding {
-	if _, err := exec.LookPath("sbatch"); err != nil {
+// slurm runs nothing, since even sbatch --version may go out to look for a controller.
+func slurm() Finding {
+	path, err := exec.LookPath("sbatch")
+	if err != nil {
 		return Finding{Name: "Slurm", OK: true, Detail: "not on this machine; a Slurm profile can go through a login node"}
 	}
-	version, err := firstLine(ctx, "sbatch", "--version")
-	if err != nil {
-		return Finding{Name: "Slurm", Detail: version, Fix: "point SLURM_CONF at the cluster's slurm.conf, or give the profile a login node"}
+	for _, name := range []string{"squeue", "scancel"} {
+		if _, err := exec.LookPath(name); err != nil {
+			return Finding{Name: "Slurm", Detail: "there is sbatch but no " + name, Fix: "put all of Slurm's commands on the PATH, or give the profile a login node"}
+		}
 	}
-	return Finding{Name: "Slurm", OK: true, Detail: version + "; drover profile test NAME tries a job"}
-}
-
-// firstLine returns the start of what a program prints, or else its error.
-func firstLine(ctx context.Context, name string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, name, args...)
-	cmd.WaitDelay = time.Second
-	out, err := cmd.CombinedOutput()
-	line, _, _ := strings.Cut(strings.TrimSpace(string(out)), "\n")
-	if line == "" && err != nil {
-		line = err.Error()
-	}
-	return line, err
+	return Finding{Name: "Slurm", OK: true, Detail: path + " is there; drover profile test NAME tries a job"}
 }
