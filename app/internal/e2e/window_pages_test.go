@@ -1,0 +1,164 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"drover/app/internal/rig"
+	"drover/app/internal/rig/desk"
+	"drover/app/internal/window/inspect"
+	"drover/engine/api"
+	"drover/engine/gputest"
+)
+
+func TestWindowExplainsMistakesBeforeAnyTask(t *testing.T) {
+	d := newDesk(t)
+	d.Write("movies/a b.tif", "")
+	d.Write("movies/c.tif", "")
+	w := d.Open()
+	w.Click("Command", "Run")
+	w.See("this needs a value")
+	w.Fill("Command", "wc -c {{file}}")
+	w.Fill("Files", "nowhere/*.tif")
+	w.See("no file matches")
+	w.Click("Run", "Browse for Files")
+	w.Tap(w.See("movies"))
+	w.Tap(w.See("c.tif"))
+	w.Click("Choose")
+	w.See("2 tasks")
+	w.See("a b.tif")
+	w.Fill("Copies", "0")
+	w.See("below the least value")
+	if runs := rig.JSON[[]api.Run](d.Rig, "status"); len(runs) != 0 {
+		t.Errorf("a bad form started %+v", runs)
+	}
+}
+
+func TestWindowShowsFailuresAndRaisesATimeout(t *testing.T) {
+	d := newDesk(t)
+	w := d.Open()
+	d.Finish("count = 3\ncommand = 'echo no such map >&2; exit 7'")
+	w.See("no such map")
+	w.Click("Tasks")
+	w.See("3 tasks")
+	w.Click("Export CSV", "Save")
+	w.See("Saved")
+	if table := d.Read("run-1-tasks.csv"); strings.Count(table, ",failed,1,7,") != 3 {
+		t.Errorf("exported:\n%s", table)
+	}
+
+	run := d.Finish("command = '[ -e gate ] || sleep 600'\n[timeouts]\ntask = '3s'")
+	d.Write("gate", "")
+	w.Click("Raise and retry")
+	w.See("timeout is now 6s")
+	if run = d.Wait(run); run.State != api.Succeeded || run.Tasks[0].Attempts != 2 {
+		t.Errorf("%+v", run)
+	}
+
+	w.Click("History", "Compare")
+	w.Tap(w.See("3 failed"))
+	w.See("timeouts.task")
+	w.Press("Escape")
+	w.Click("Edit and run")
+	w.Item(inspect.Field, "Run file")
+	w.Click("History", "More", "Delete from History", "Delete")
+	d.Until("one run is left", func() bool { return len(rig.JSON[[]api.Run](d.Rig, "status")) == 1 })
+}
+
+func TestWindowSearchesALogAndThenRests(t *testing.T) {
+	d := newDesk(t)
+	d.Finish(`command = 'seq -f "line %g" 300000; printf "redrawn\rfinal \033[31mwords\n"'`)
+	w := d.Open()
+	w.Click("Log")
+	if w.See("final words"); w.Screen().Says("redrawn") {
+		t.Error("a redrawn line did not collapse")
+	}
+	w.Fill("Search the log", "LINE 123456")
+	w.Press("Return")
+	w.Wheel(w.See("line 123457"), -5)
+	w.See("line 123440")
+	w.Click("Copy the marked lines, or all on screen")
+	w.See("Copied 1 line")
+	w.Click("Follow")
+	w.See("final words")
+	w.Tap(w.Item(inspect.Field, "Search the log"))
+	w.Press("ctrl+a", "ctrl+v")
+	w.Expect("the line is pasted", func(s desk.Screen) bool {
+		field, _ := s.Find(inspect.Field, "Search the log")
+		return strings.TrimSpace(field.Value) == "line 123456"
+	})
+
+	// With a cursor in a field too, two of the master's answers pass without a repaint.
+	frames, since := -1, time.Now()
+	w.Expect("the window rests", func(s desk.Screen) bool {
+		if s.Frames != frames {
+			frames, since = s.Frames, time.Now()
+		}
+		return time.Since(since) > 5*time.Second
+	})
+}
+
+func TestWindowSteersGPUsAndWorkers(t *testing.T) {
+	d := newDesk(t)
+	d.GPUs(gputest.Card{}, gputest.Card{Used: 17 * gputest.GiB}, gputest.Card{Unsupported: true})
+	w := d.Open()
+	w.See("memory unknown")
+	w.See("17.0 of 24 GiB")
+	w.Click("Use GPU 0")
+	w.See("switched off")
+	run := d.Submit("command = 'true'\nexclude_gpus = [2]\n[resources]\ngpu_memory = '20 GiB'")
+	w.See("needs 20 GiB")
+	w.Click("Use GPU 0")
+	if run = d.Wait(run); run.State != api.Succeeded || run.Tasks[0].GPUs[0] != 0 {
+		t.Errorf("%+v", run)
+	}
+
+	w.Click("Workers", "Drain")
+	w.See("draining")
+	w.Click("Enable")
+	w.Item(inspect.Button, "Drain")
+
+	w.Click("Settings", "General")
+	w.Fill("Command to run", "touch "+d.Path("told"))
+	w.Fill("Empty polls first", "7")
+	w.Click("Apply")
+	w.See("Settings applied")
+	d.Finish("command = 'true'")
+	d.Until("the command has run", func() bool { return d.Exists("told") })
+}
+
+func TestWindowMakesAndTestsAProfile(t *testing.T) {
+	d := newDesk(t)
+	d.Serve()
+	w := d.Open()
+	w.Click("Profiles", "New profile", "Any command (PBS, LSF, containers)")
+	w.Fill("Launcher line", "nice")
+	w.See("must hold $command")
+	w.Fill("Launcher line", "echo the queue is closed; exit 3; $command")
+	w.Click("Test")
+	w.See("the queue is closed")
+	w.Click("Close")
+	w.Fill("Launcher line", "nice $command")
+	w.Click("Save")
+	w.See("Saved command")
+
+	w.Click("Command")
+	w.Fill("Command", "true")
+	w.Click("Profile", "command", "Run")
+	w.See("1 of 1 done")
+	if run := d.Wait(runNumber(1)); run.Profile != "command" {
+		t.Errorf("%+v", run)
+	}
+
+	d.Write("cistem.txt", `number_of_profiles=1
+profile_0_name="From cisTEM"
+profile_0_number_of_run_commands=1
+profile_0_command_0_command_to_run="$command"
+profile_0_command_0_number_of_copies=3
+`)
+	w.Click("Profiles", "Import…")
+	w.Tap(w.See("cistem.txt"))
+	w.Click("Choose")
+	seeField(w, "Copies", "3")
+}
