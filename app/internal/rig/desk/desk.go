@@ -74,6 +74,7 @@ type Window struct {
 	Process *rig.Process
 
 	id, socket string
+	record     func(Screen)
 }
 
 // Open starts drover with these arguments, and returns once its window has been painted.

@@ -21,7 +21,17 @@ func (w *Window) Screen() Screen {
 	if err != nil {
 		w.Fatalf("reading the window: %v\n%s", err, w.Process.Output())
 	}
+	if w.record != nil {
+		w.record(Screen{screen})
+	}
 	return Screen{screen}
+}
+
+// Record has every screen that is read from now on passed to a function, or with nil to none.
+func (w *Window) Record(record func(Screen)) {
+	w.record = nil
+	w.Screen() // the timings so far are not wanted
+	w.record = record
 }
 
 // Find returns the last enabled item with that role and name, which is the one on top.

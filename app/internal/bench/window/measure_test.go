@@ -1,0 +1,99 @@
+// Package window measures the real window on a virtual display, where OpenGL
+// runs in software, attached to a real master whose workers have stand-in GPUs.
+package window
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"drover/app/internal/rig/desk"
+	"drover/app/internal/window/inspect"
+)
+
+// span is how long each load is measured for.
+const span = 12 * time.Second
+
+// A usage is what a process has taken so far.
+type usage struct {
+	at       time.Time
+	cpu      time.Duration
+	resident int64
+}
+
+func usageOf(b *testing.B, pid int) usage {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	if err != nil {
+		b.Fatal(err)
+	}
+	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')'):]))
+	number := func(i int) int64 { n, _ := strconv.ParseInt(fields[i], 10, 64); return n }
+	return usage{time.Now(), time.Duration(number(12)+number(13)) * 10 * time.Millisecond, number(22) * int64(os.Getpagesize())}
+}
+
+// share is the percentage of a core used since an earlier reading.
+func (u usage) share(since usage) float64 {
+	return 100 * float64(u.cpu-since.cpu) / float64(u.at.Sub(since.at))
+}
+
+func quantile(times []time.Duration, q float64) string {
+	if len(times) == 0 {
+		return "-"
+	}
+	sorted := slices.Sorted(slices.Values(times))
+	return fmt.Sprintf("%.1f", sorted[min(len(sorted)-1, int(q*float64(len(sorted))))].Seconds()*1000)
+}
+
+// A row is one load's figures.
+type row struct {
+	name                   string
+	updates, draws, clicks []time.Duration
+	rate, core             float64
+}
+
+func printRows(rows []row) {
+	const format = "%-34s %9s %15s %15s %7s %15s\n"
+	pair := func(times []time.Duration, q float64) string { return quantile(times, 0.5) + " / " + quantile(times, q) }
+	fmt.Printf("\n"+format, "", "updates", "update ms", "drawing ms", "% of", "click ms")
+	fmt.Printf(format, "1280x720, software OpenGL", "a second", "p50 / p99", "p50 / p99", "a core", "p50 / max")
+	for _, r := range rows {
+		fmt.Printf(format, r.name, fmt.Sprintf("%.1f", r.rate), pair(r.updates, 0.99), pair(r.draws, 0.99), fmt.Sprintf("%.1f", r.core), pair(r.clicks, 1))
+	}
+}
+
+// watch measures the window while nobody touches it.
+func watch(b *testing.B, w *desk.Window, name string) row {
+	w.Screen()
+	before := usageOf(b, w.Process.Pid)
+	time.Sleep(span)
+	after, screen := usageOf(b, w.Process.Pid), w.Screen()
+	return row{name: name, updates: screen.Updates, draws: screen.Draws, core: after.share(before), rate: float64(len(screen.Updates)) / after.at.Sub(before.at).Seconds()}
+}
+
+// click times one click on a tab, from before xdotool starts until the window
+// answers with that tab open. It reads events and paints in one turn of its
+// loop, so by then the tab is on the screen.
+func click(w *desk.Window, tab string) time.Duration {
+	w.Point(desk.Middle(w.Item(inspect.Button, tab)), "sleep", "0.1")
+	began := time.Now()
+	w.Tool("xdotool", "click", "--delay", "0", "1")
+	for time.Since(began) < 10*time.Second {
+		if item, _ := w.Screen().Find(inspect.Button, tab); item.Selected {
+			break
+		}
+		time.Sleep(time.Millisecond)
+	}
+	return time.Since(began)
+}
+
+// clicks goes to one tab and back to another, ten times.
+func clicks(w *desk.Window, away, back string) (times []time.Duration) {
+	for range 10 {
+		times = append(times, click(w, away), click(w, back))
+	}
+	return times
+}

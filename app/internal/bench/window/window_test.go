@@ -1,0 +1,153 @@
+package window
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"drover/app/internal/rig"
+	"drover/app/internal/rig/desk"
+	"drover/app/internal/window/inspect"
+	"drover/engine/array"
+	"drover/engine/gputest"
+)
+
+// ticking reports progress ten times a second, and starts no process to do so.
+// Its bar moves by a visible step each time.
+const ticking = `exec 3<> <(:); for ((i = 7 * {{index}}; ; i++)); do echo "drover: progress $((i % 100))/100"; read -rt 0.1 -u 3; done`
+
+// fleet starts a master with workers on as many hosts, and opens the window.
+func fleet(b *testing.B, hosts, gpus int) *desk.Window {
+	d := desk.New(rig.New(b), 1280, 720)
+	cards := gputest.Cards(gpus)
+	for i := range cards {
+		cards[i].Utilization, cards[i].Used = 40+i%60, int64(i%4)*gputest.GiB/8
+	}
+	d.GPUs(cards...)
+	d.Serve("--no-local-worker")
+	for i := range hosts {
+		name := fmt.Sprintf("node%02d", i+1)
+		d.Worker(name, "--host-id", name)
+	}
+	return d.Open()
+}
+
+func start(w *desk.Window, tasks int, text string) rig.Run {
+	return w.Await(w.Submit(fmt.Sprintf("count = %d\n%s", tasks, text)), "all tasks run", func(r rig.Run) bool { return r.Counts.Running == tasks })
+}
+
+func stop(w *desk.Window, run rig.Run) {
+	w.OK("cancel", run.Arg())
+	w.Wait(run)
+}
+
+func BenchmarkWindow(b *testing.B) {
+	var rows []row
+	b.Run("96", func(b *testing.B) {
+		w := fleet(b, 12, 8)
+		run := start(w, 96, "command = '"+ticking+"'")
+		for _, tabs := range [][2]string{{"Tasks", "Overview"}, {"Overview", "GPUs"}} {
+			times := clicks(w, tabs[0], tabs[1])
+			rows = append(rows, watch(b, w, "96 GPUs, "+tabs[1]+" tab"))
+			rows[len(rows)-1].clicks = times
+		}
+		stop(w, run)
+		rows = append(rows, withBigLog(b, w), duringMerge(b, w))
+	})
+	b.Run("stock", func(b *testing.B) { rows = append(rows, stockBars(b)) })
+	b.Run("1000", func(b *testing.B) {
+		w := fleet(b, 10, 100)
+		// A thousand processes that each report would leave two cores nothing to measure with.
+		start(w, 100, "command = '"+ticking+"'\n[resources]\ngpus = 10")
+		times := clicks(w, "Overview", "GPUs")
+		bars := 0
+		for _, item := range w.Screen().Items {
+			if item.Role == inspect.Bar && strings.HasPrefix(item.Name, "GPU") {
+				bars++
+			}
+		}
+		rows = append(rows, watch(b, w, fmt.Sprintf("1,000 GPUs, %d bars on screen", bars)))
+		rows[len(rows)-1].clicks = times
+	})
+	printRows(rows)
+}
+
+func withBigLog(b *testing.B, w *desk.Window) row {
+	fill := `if [ {{index}} = 0 ]; then yes "one of very many lines in a very long log" | head -c 1G; touch filled; fi; `
+	run := start(w, 96, "command = '"+fill+ticking+"'")
+	defer os.RemoveAll(run.Output)
+	defer stop(w, run)
+	w.Until("the log is written", func() bool { return w.Exists("filled") })
+	w.Click("Overview")
+	w.Tap(w.Item(inspect.Bar, "Task 0"))
+	w.Click("Log")
+	w.See("1 GiB")
+	times := clicks(w, "Overview", "Log")
+	r := watch(b, w, "96 GPUs, a 1 GiB log open")
+	r.clicks = times
+	return r
+}
+
+// duringMerge clicks for as long as 96 results of eight 1024×1024 planes are merged.
+func duringMerge(b *testing.B, w *desk.Window) row {
+	const side = 1024
+	text := "count = 96\ncommand = 'ln plane?.mrc {{out}}'\n"
+	plane := make([]float32, side*side)
+	for i := range plane {
+		plane[i] = float32(i%977) / 3
+	}
+	for i := range 8 {
+		name := fmt.Sprintf("plane%d.mrc", i)
+		if err := array.Save(w.Path(name), array.Header{Format: array.MRC, Type: array.Float32, Shape: []int{1, side, side}}, plane); err != nil {
+			b.Fatal(err)
+		}
+		text += fmt.Sprintf("[[merge]]\nop = 'sum'\nfile = %q\n", name)
+	}
+	r, before := row{name: "a 96-way merge, while clicking"}, usageOf(b, w.Process.Pid)
+	w.Record(func(s desk.Screen) { r.updates, r.draws = append(r.updates, s.Updates...), append(r.draws, s.Draws...) })
+	defer w.Record(nil)
+	for len(r.clicks) < 20 {
+		run := w.Start("run", w.Write("merge.toml", text))
+		for !run.Ended() {
+			r.clicks = append(r.clicks, click(w, "Overview"), click(w, "GPUs"))
+		}
+		if result := run.Wait(); result.Code != 0 {
+			b.Fatal(result)
+		}
+	}
+	after := usageOf(b, w.Process.Pid)
+	r.core, r.rate = after.share(before), float64(len(r.updates))/after.at.Sub(before.at).Seconds()
+	return r
+}
+
+func stockBars(b *testing.B) row {
+	d := desk.New(rig.New(b), 1280, 720)
+	program := filepath.Join(b.TempDir(), "stockbars")
+	build := exec.Command("go", "build", "-o", program, "./app/internal/window/testdata/stockbars")
+	build.Dir = rig.Root(b)
+	if out, err := build.CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, out)
+	}
+	cmd := exec.Command(program)
+	cmd.Env = d.Env
+	p := d.StartCommand(cmd)
+	d.Until("the bars move", func() bool { return strings.Count(p.Output(), "\n") > 30 })
+	skip, before := len(p.Output()), usageOf(b, p.Pid)
+	time.Sleep(span)
+	after, lines := usageOf(b, p.Pid), p.Output()[skip:]
+	p.Stop(syscall.SIGKILL)
+	r := row{name: "baseline: 96 stock Fyne bars", core: after.share(before)}
+	for word := range strings.FieldsSeq(lines) {
+		if n, err := strconv.Atoi(word); err == nil {
+			r.updates = append(r.updates, time.Duration(n))
+		}
+	}
+	r.rate = float64(len(r.updates)) / after.at.Sub(before.at).Seconds()
+	return r
+}
