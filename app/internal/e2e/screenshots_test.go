@@ -1,0 +1,166 @@
+package e2e
+
+import (
+	"image"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"drover/app/internal/rig"
+	"drover/app/internal/rig/desk"
+	"drover/app/internal/window/inspect"
+	"drover/engine/api"
+	"drover/engine/gputest"
+)
+
+// A studio is a window whose pictures go into the manual.
+type studio struct {
+	*desk.Window
+	images string
+}
+
+// shoot takes a picture once the pointer is out of the way and toasts have gone.
+func (s studio) shoot(name string) {
+	s.Point(image.Pt(150, 24))
+	s.Expect("it has loaded", func(screen desk.Screen) bool { return !screen.Says("Loading…") })
+	time.Sleep(time.Second)
+	s.Shoot(filepath.Join(s.images, name+".png"))
+	for _, item := range s.Screen().Items {
+		if item.Elided {
+			s.Logf("%s: cut short: %s", name, item.Name)
+		}
+	}
+}
+
+// TestScreenshots makes the manual's pictures, of real runs on stand-in GPUs.
+func TestScreenshots(t *testing.T) {
+	images := os.Getenv("DROVER_SCREENSHOTS")
+	if images == "" {
+		t.Skip("`make screenshots` runs this, with DROVER_SCREENSHOTS naming the folder for the pictures")
+	}
+	rig.Need(t, "gmx", "import")
+	r := rig.New(t)
+	// The pictures show these folders, so they get plain names.
+	r.Dir = "/tmp/lab"
+	r.Home = filepath.Join(r.Dir, "home")
+	if err := os.Mkdir(r.Dir, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { r.KillAll(); os.RemoveAll(r.Dir) })
+	if err := os.MkdirAll(images, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	r.Export("DROVER_HOME=" + r.Home)
+	d := desk.New(r.With(), 1280, 720)
+	driver := d.GPUs(gputest.Cards(4)...)
+	d.Serve("--no-local-worker")
+	d.Worker("workstation", "--host-id", "workstation")
+	s := studio{d.Open(), images}
+	s.See("GPU 3")
+	s.shoot("welcome")
+
+	s.Click("Run the example")
+	s.See("9 peaks")
+	s.shoot("results")
+	s.Click("Report")
+	s.shoot("report")
+
+	s.Click("GROMACS")
+	s.See("4 tasks")
+	s.shoot("form")
+	s.Click("Run")
+	s.Await(runNumber(2), "the simulations are under way", func(run rig.Run) bool { return run.Progress != nil && *run.Progress > 0.4 })
+	s.shoot("monitor")
+	s.Wait(runNumber(2))
+
+	s.sweep(driver)
+	s.pages()
+	s.crowd()
+}
+
+// sweep is a run with a plot, a straggler, failures and a timeout that nears.
+func (s studio) sweep(driver *gputest.Driver) {
+	s.Write("fit.sh", `#!/bin/sh
+$GPU_ALLOC 5000
+[ "$1" = 3 ] && { sleep 2; echo "ValueError: the loss is not finite" >&2; exit 1; }
+awk -v lr="$1" -v seed="$2" 'BEGIN {
+  srand(seed); w = 4; steps = lr < 0.002 && seed == 1 ? 900 : 40 + 10 * seed
+  for (i = 1; i <= steps; i++) {
+    w -= lr * 2 * (w - 1 + rand() - 0.5)
+    printf "step %d/%d loss=%.4f\n", i, steps, (w - 1) ^ 2; fflush(); system("sleep 0.05")
+  }
+}'
+`)
+	driver.Change(3, func(c *gputest.Card) { c.Used = 15 * gputest.GiB })
+	for i := range 4 {
+		driver.Change(i, func(c *gputest.Card) { c.Utilization = 55 + 12*i })
+	}
+	run := s.Submit(`name = "fit"
+command = "./fit.sh {{lr}} {{seed}}"
+[tasks]
+seed = { range = [1, 4] }
+lr = [0.001, 0.01, 0.03, 0.1, 0.3, 3]
+[timeouts]
+task = "40s"
+[progress]
+pattern = 'step (?P<done>\d+)/(?P<total>\d+)'
+[plot]
+pattern = 'loss=(?P<value>\S+)'
+label = "Loss"`)
+	s.Click("Settings", "General", "Dark", "fit #3", "Tasks")
+	s.Await(run, "some tasks have failed", func(run rig.Run) bool { return run.Counts.Failed >= 2 })
+	s.shoot("tasks")
+	s.Click("Overview")
+	s.Item(inspect.Button, "Extend")
+	s.shoot("warning")
+	s.Wait(run)
+	s.Click("Settings", "Light", "Monitor", "Timeline")
+	s.shoot("timeline")
+	s.Click("Results")
+	s.Item(inspect.Picture, "Task 0")
+	s.shoot("plot")
+	s.Click("Log")
+	s.Fill("Search the log", "step 60")
+	s.Press("Return")
+	s.shoot("log")
+}
+
+func (s studio) pages() {
+	s.Click("Settings", "General")
+	s.shoot("settings")
+	s.Click("Timeouts", "command")
+	s.shoot("timeouts")
+	s.Click("History")
+	s.shoot("history")
+	s.Click("Add a panel", "New panel")
+	s.shoot("editor")
+	s.Click("Profiles", "New profile", "Slurm jobs")
+	s.Fill("Login node", "login.example.org")
+	s.Fill("Partition", "gpu")
+	s.Click("Save")
+	s.Expect("the toast has gone", func(screen desk.Screen) bool { return screen.Says("1 profile") && !screen.Says("Saved") })
+	s.shoot("profiles")
+	s.Click("Doctor")
+	s.shoot("doctor")
+}
+
+// crowd adds hosts until the tiles go compact.
+func (s studio) crowd() {
+	cards := gputest.Cards(8)
+	for i := range cards {
+		cards[i].Utilization = 60 + 5*i
+	}
+	s.GPUs(cards...)
+	for _, name := range []string{"node1", "node2", "node3", "node4", "node5", "node6", "node7", "node8", "node9", "node10"} {
+		s.Worker(name, "--host-id", name)
+	}
+	s.Click("Workers")
+	s.shoot("workers")
+	run := s.Submit(`name = "many"
+count = 80
+command = '$GPU_ALLOC 6000; n=$((20 + {{index}} * 37 % 60)); for i in $(seq $n); do echo "drover: progress $i/$n"; sleep 1; done'`)
+	s.Click("many #4", "GPUs")
+	s.Await(run, "the bars have moved", func(run rig.Run) bool { return run.State == api.Running && run.Progress != nil && *run.Progress > 0.35 })
+	s.shoot("gpus")
+}
