@@ -57,6 +57,7 @@ func TestScreenshots(t *testing.T) {
 	d.Serve("--no-local-worker")
 	d.Worker("workstation", "--host-id", "workstation")
 	s := studio{d.Open(), images}
+	s.Click("Settings", "General", "Light", "Monitor")
 	s.See("GPU 3")
 	s.shoot("welcome")
 

@@ -67,8 +67,8 @@ func (s *shell) drawField(f *kit.Frame, col *kit.Rect, d *field, problem, dir st
 	}
 	right.CutTop(2)
 	if problem != "" {
-		f.Icon(right.CutLeft(14).Intersect(kit.Rect{X: right.X - 14, Y: right.Y, W: 14, H: 17}), 14, theme.ErrorIcon(), f.Colors.Bad)
-		right.CutLeft(4)
+		mark := right.CutLeft(18)
+		f.Icon(mark.CutTop(17), 14, theme.ErrorIcon(), f.Colors.Bad)
 		f.Paragraph(&right, problem, f.Small().In(f.Colors.Bad), 4)
 	} else {
 		f.Paragraph(&right, d.Help, f.Small(), 4)
@@ -111,9 +111,9 @@ func (d *field) choices() (choices []kit.Choice) {
 
 // fold cuts off the top of col a line that opens and closes what follows it.
 func fold(f *kit.Frame, col *kit.Rect, title string, open *bool) {
-	row, icon := col.CutTop(28), theme.NavigateNextIcon()
+	row, icon := col.CutTop(28), theme.ContentAddIcon()
 	if *open {
-		icon = theme.MenuDropDownIcon()
+		icon = theme.ContentRemoveIcon()
 	}
 	row.W = f.Width(title, f.Body().Bold().Font) + 26
 	style := f.Body().Bold().In(f.Colors.Accent)

@@ -15,7 +15,7 @@ import (
 	"drover/engine/units"
 )
 
-// drawHeader cuts the run's name, controls, bar and warnings off the top of r.
+// drawHeader cuts the run's name, controls and bar off the top of r.
 func (v *runView) drawHeader(f *kit.Frame, r *kit.Rect) {
 	run, row := v.run, r.CutTop(34)
 	f.ButtonsRight(&row, v.controls(f)...)
@@ -42,7 +42,6 @@ func (v *runView) drawHeader(f *kit.Frame, r *kit.Rect) {
 		}
 	}
 	f.Text(line, view.Tally(run.Counts), f.Small())
-	v.drawAlerts(f, r)
 }
 
 func (v *runView) controls(f *kit.Frame) (buttons []kit.Button) {

@@ -216,10 +216,10 @@ func (l *launcher) drawPlan(f *kit.Frame, col *kit.Rect, s api.Submission, key s
 		l.lastPlan = plan
 	}
 	if len(plan.Predictions) > 0 {
-		section(f, col, "Predicted time on "+view.Count(plan.Devices, "device"))
+		section(f, col, "Time by strategy, on "+view.Count(plan.Devices, "device"))
 	}
 	for _, p := range plan.Predictions {
-		row, icon, tint := col.CutTop(25), theme.RadioButtonIcon(), f.Colors.Muted
+		row, style := col.CutTop(25), f.Body()
 		chosen := p.Strategy == l.strategy
 		if f.Pressable(row, string(p.Strategy), chosen, func() {
 			if l.strategy = p.Strategy; chosen {
@@ -228,14 +228,13 @@ func (l *launcher) drawPlan(f *kit.Frame, col *kit.Rect, s api.Submission, key s
 		}) {
 			f.Fill(row.Inset(-4, 0), kit.Radius, f.Colors.Wash(f.Colors.Accent))
 		}
+		f.Tip(row, view.Strategy(p.Strategy)+" Click to use it for this run.")
 		if chosen {
-			icon, tint = theme.ConfirmIcon(), f.Colors.Accent
+			style = style.Bold().In(f.Colors.Accent)
+			f.Icon(row.CutLeft(20), 16, theme.ConfirmIcon(), style.Color)
 		}
-		f.Tip(row, view.Strategy(p.Strategy))
-		f.Icon(row.CutLeft(16), 16, icon, tint)
-		row.CutLeft(kit.Gap)
-		f.TextRight(&row, view.Prediction(p), f.Body())
-		f.Text(row, string(p.Strategy), f.Body())
+		f.TextRight(&row, view.Prediction(p), style)
+		f.Text(row, string(p.Strategy), style)
 	}
 	col.CutTop(4)
 	f.Paragraph(col, plan.Note, f.Small(), 5)

@@ -99,6 +99,7 @@ func (m *monitor) draw(f *kit.Frame, r kit.Rect) {
 	row := r.CutTop(34)
 	f.Tabs(&row, kit.Among(&m.tab, overviewTab, gpusTab, tasksTab, logTab, timelineTab, resultsTab, reportTab, timeoutsTab))
 	r.CutTop(10)
+	v.drawAlerts(f, &r)
 	m.drawTab(f, r, v)
 }
 

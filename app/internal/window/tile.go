@@ -60,8 +60,9 @@ func utilizationHistory(f *kit.Frame, r kit.Rect, t *view.Tile) {
 
 func (m *monitor) drawFullTile(f *kit.Frame, r kit.Rect, t *view.Tile) {
 	flag, tint := tileCard(f, r, t, kit.Radius+2)
-	r = r.Inset(11, 8)
+	r = r.Inset(11, 9)
 	title := r.CutTop(20)
+	r.CutTop(2)
 	f.TextLeft(&title, t.Name(), f.Body().Bold())
 	if g := t.GPU; g != nil {
 		f.Switch(title.CutRight(kit.SwitchWidth), "Use "+t.Name(), !g.Off, func() { m.switchGPU(g) })
@@ -76,7 +77,7 @@ func (m *monitor) drawFullTile(f *kit.Frame, r kit.Rect, t *view.Tile) {
 		meters.CutLeft(12)
 		utilizationHistory(f, meters.Inset(0, 1), t)
 	}
-	r.H = 52
+	r.H = 55
 	if flag != "" {
 		line := r.CutBottom(22)
 		if due := t.Due(); due != nil {
@@ -97,7 +98,7 @@ func (m *monitor) drawAttempts(f *kit.Frame, r kit.Rect, t *view.Tile) {
 		a, line := t.Attempts[0], r.CutTop(20)
 		f.TextRight(&line, progressWord(a.State, a.Progress), text.Bold())
 		f.Text(line, m.attemptName(a), text)
-		attemptBar(f, r.CutTop(8), t, a)
+		attemptBar(f, r.CutTop(10).Band(8), t, a)
 		if r.H >= rowHeight {
 			line = r.CutTop(20)
 			f.TextRight(&line, view.Left(a.TimeLeft), f.Small())

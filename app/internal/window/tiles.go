@@ -21,9 +21,9 @@ type tier struct {
 }
 
 func tiers(gpus bool) []tier {
-	full := tier{236, 124, 8, 2.3, (*monitor).drawFullTile, true}
+	full := tier{236, 134, 8, 2.3, (*monitor).drawFullTile, true}
 	if !gpus {
-		full.height = 86
+		full.height = 92
 	}
 	return []tier{
 		full,
@@ -139,12 +139,13 @@ func drawHostTitle(f *kit.Frame, r kit.Rect, h view.Host) {
 		for _, key := range []struct {
 			name  string
 			color kit.Color
-		}{{"others' memory", f.Colors.Others}, {"ours", f.Colors.Accent}} {
+		}{{"others'", f.Colors.Others}, {"ours", f.Colors.Accent}} {
 			f.TextRight(&r, key.name, f.Small().Sized(11))
 			r.W += 4
 			f.Fill(r.CutRight(8).Band(8), 2, key.color)
 			r.CutRight(10)
 		}
+		f.TextRight(&r, "memory", f.Small().Sized(11))
 	}
 	f.Text(r, first.Worker.Note, f.Small())
 }

@@ -40,7 +40,7 @@ func (t *timeoutTable) draw(f *kit.Frame, r kit.Rect, s *shell, scope api.Scope)
 	definitions := timeouts.All()
 	height := min(max(46, float32(int((r.H-34)/float32(len(definitions))))), 60)
 	f.Table(r, &t.scroll, kit.Table{
-		Columns: []kit.Column{{Title: "Timeout", Width: 120, Flex: 1.5}, {Title: "Value", Width: 156}, {Title: "Set by", Width: 110, Flex: 0.3}, {Title: "Closest call", Width: 150, Flex: 1.1}},
+		Columns: []kit.Column{{Title: "Timeout", Width: 120, Flex: 2}, {Title: "Value", Width: 156}, {Title: "Set by", Width: 120}, {Title: "Closest call", Width: 150, Flex: 1.1}},
 		Rows:    len(definitions), RowHeight: height,
 		Row: func(i int, row kit.Rect, cells []kit.Rect) {
 			if i < len(definitions)-1 {

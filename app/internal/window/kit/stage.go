@@ -44,6 +44,7 @@ type Stage struct {
 	sheets    []*sheet
 	shortcuts map[desktop.CustomShortcut]bool
 	meter     meter
+	fallbacks fallbacks
 
 	// focusMoved lasts for one redraw, in which pages scroll to the focus.
 	focusMoved     bool
@@ -60,6 +61,7 @@ func NewStage(ctx context.Context, window fyne.Window, view func(*Frame, Rect)) 
 	}
 	s := &Stage{window: window, typ: typ, shortcuts: map[desktop.CustomShortcut]bool{}}
 	s.Loop = async.NewLoop(ctx, fyne.Do, s.changed)
+	typ.Missing = s.findFont
 	s.sheets = []*sheet{newSheet(s, view)}
 	window.SetPadded(false)
 	window.Canvas().SetOnTypedKey(func(e *fyne.KeyEvent) { s.press(Key{Name: e.Name}) })

@@ -38,6 +38,7 @@ func (f *Frame) Table(r Rect, s *Scroll, t Table) {
 	header := r.CutTop(headerHeight)
 	r.CutBottom(3)
 	f.Rule(header)
+	header.CutRight(4) // for the scrollbar
 	cells := t.layOut(header.Inset(cellGap, 0))
 	for i, c := range t.Columns {
 		f.columnTitle(cells[i], c)

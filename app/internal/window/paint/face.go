@@ -19,9 +19,10 @@ const (
 
 // A face is a list of fonts at one size in pixels; the first that has a rune draws it.
 type face struct {
-	fonts []font.Face
-	ascii [128]*glyph
-	other map[rune]*glyph
+	fonts   []font.Face
+	missing func(rune)
+	ascii   [128]*glyph
+	other   map[rune]*glyph
 }
 
 type glyph struct {
@@ -31,8 +32,8 @@ type glyph struct {
 	masks   [phases]*image.Alpha
 }
 
-func newFace(pixels float32, fonts ...*opentype.Font) *face {
-	f := &face{other: map[rune]*glyph{}}
+func newFace(pixels float32, missing func(rune), fonts []*opentype.Font) *face {
+	f := &face{missing: missing, other: map[rune]*glyph{}}
 	for _, file := range fonts {
 		if sized, err := opentype.NewFace(file, &opentype.FaceOptions{Size: float64(pixels), DPI: 72}); err == nil {
 			f.fonts = append(f.fonts, sized)
@@ -68,6 +69,9 @@ func (f *face) load(r rune) *glyph {
 			if advance, ok := candidate.GlyphAdvance(r); ok {
 				return &glyph{font: candidate, r: r, advance: float32(advance) / 64}
 			}
+		}
+		if f.missing != nil {
+			f.missing(r)
 		}
 	}
 	return &glyph{font: f.fonts[0], r: ' '}

@@ -27,8 +27,12 @@ type Font struct {
 
 // A Type measures text, and keeps the shapes of letters and icons at one scale.
 type Type struct {
+	// Missing, if set, is told of runes that no font has.
+	Missing func(rune)
+
 	scale    float32
 	families [3]*opentype.Font
+	extra    []*opentype.Font
 	faces    map[Font]*face
 	masks    map[maskKey]*image.Alpha
 }
@@ -46,6 +50,12 @@ func NewType(regular, bold, mono []byte) (*Type, error) {
 	return t, nil
 }
 
+// Add makes one more font the last resort.
+func (t *Type) Add(font *opentype.Font) {
+	t.extra = append(t.extra, font)
+	clear(t.faces)
+}
+
 // Scale is the number of pixels to a point.
 func (t *Type) Scale() float32 { return t.scale }
 
@@ -60,7 +70,7 @@ func (t *Type) face(font Font) *face {
 	f := t.faces[font]
 	if f == nil {
 		// The monospaced font has the most symbols, so it fills the others' gaps.
-		f = newFace(font.Size*t.scale, t.families[font.Family], t.families[Mono], t.families[Regular])
+		f = newFace(font.Size*t.scale, t.Missing, append([]*opentype.Font{t.families[font.Family], t.families[Mono], t.families[Regular]}, t.extra...))
 		t.faces[font] = f
 	}
 	return f
