@@ -7,6 +7,7 @@ import (
 	"fyne.io/fyne/v2"
 
 	"drover/app/internal/view"
+	"drover/app/internal/window/async"
 	"drover/engine/api"
 )
 
@@ -57,9 +58,6 @@ func (d *feed) refresh() {
 func (s *shell) follow() {
 	s.wake = make(chan struct{}, 1)
 	s.loop.Go(s.watch)
-	// Asking for the workers starts the local one, whose GPUs the monitor shows.
-	// If the master cannot be reached, the watch says so.
-	s.loop.Go(func(ctx context.Context) { _, _ = s.Client.Workers(ctx) })
 }
 
 func (s *shell) watch(ctx context.Context) {
@@ -105,8 +103,10 @@ func (s *shell) nextOverview(ctx context.Context, version uint64) (api.Overview,
 }
 
 func (s *shell) take(o api.Overview, hosts []view.Host, events []view.Event, now time.Time) {
-	if s.trouble != "" {
+	if s.trouble != "" || s.heard.IsZero() {
 		s.actions++ // what failed to load meanwhile is due again
+		// Asking for the workers starts the local one, whose GPUs the monitor shows.
+		async.Do(s.loop, s.Client.Workers, func([]api.Worker, error) {})
 	}
 	s.overview, s.hosts, s.heard, s.trouble = o, hosts, now, ""
 	s.answers++
