@@ -3,12 +3,14 @@ package core
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"drover/engine/api"
 	"drover/engine/internal/courier"
 	"drover/engine/internal/ledger"
 	"drover/engine/internal/mergeplan"
 	"drover/engine/internal/wire"
+	"drover/engine/timeouts"
 )
 
 // An Errand is work for the master's own courier. Errands are begun in order.
@@ -44,6 +46,14 @@ func (c *Core) MergeTimed(t wire.MergeTime) {
 	if r := c.findLive(t.Run); r != nil && (t.Phase == phaseMerge || t.Phase == phaseTransfer) {
 		r.time(t.Phase, t.Took)
 	}
+}
+
+// Limit gives one of a run's timeouts, or off for a run that has ended.
+func (c *Core) Limit(id api.RunID, name timeouts.Name) time.Duration {
+	if r := c.findLive(id); r != nil {
+		return c.limit(r, name)
+	}
+	return timeouts.Off
 }
 
 // Tidied says that what a finished merge needs no more has been deleted.

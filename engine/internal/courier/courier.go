@@ -8,12 +8,12 @@ package courier
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -64,6 +64,8 @@ type Config struct {
 	Node *mesh.Node
 	// Scratch names the folder for a run's pieces, which is the courier's alone.
 	Scratch func(Job) string
+	// Prepare, if set, is called before each use of that folder.
+	Prepare func()
 	// Folder names a task's folder as this node sees it.
 	Folder func(job Job, task int) string
 	// Stall gives a run's result timeout.
@@ -185,33 +187,45 @@ func (c *Courier) Drop(job Job, ids ...mergeplan.ID) {
 	}
 }
 
-// Forget deletes all that the node keeps for a run, and returns when it is gone.
-func (c *Courier) Forget(job Job) {
+// Forget deletes the pieces that this process has made for a run.
+func (c *Courier) Forget(run int) {
 	c.mu.Lock()
-	for k := range c.orders {
-		if k.run == job.Run {
+	defer c.mu.Unlock()
+	for k, e := range c.orders {
+		if k.run == run {
 			c.remove(k)
+			c.spawn(func() { _ = os.Remove(e.path) })
 		}
 	}
 	for k := range c.parcels {
-		if k.run == job.Run {
+		if k.run == run {
 			c.remove(k)
 		}
 	}
-	c.mu.Unlock()
-	_ = os.RemoveAll(c.Scratch(job))
 }
 
-// Sweep deletes what an earlier process left of a run, apart from the given
-// pieces. It must come before the run's first order.
+// Sweep deletes what an earlier process left in a run's scratch folder, apart
+// from the given pieces. It must come before the run's first order, and waits.
 func (c *Courier) Sweep(job Job, keep []mergeplan.ID) {
 	entries, _ := os.ReadDir(c.Scratch(job))
 	for _, e := range entries {
-		id, err := strconv.ParseUint(strings.TrimSuffix(e.Name(), ".piece"), 16, 64)
-		if err != nil || !slices.Contains(keep, mergeplan.ID(id)) {
-			_ = os.RemoveAll(filepath.Join(c.Scratch(job), e.Name()))
+		path := filepath.Join(c.Scratch(job), e.Name())
+		if !slices.ContainsFunc(keep, func(id mergeplan.ID) bool { return c.piecePath(job, id) == path }) {
+			_ = os.RemoveAll(path)
 		}
 	}
+}
+
+// makeScratch does not make the folders above: an output folder that has gone
+// must be noticed.
+func (c *Courier) makeScratch(job Job) error {
+	if c.Prepare != nil {
+		c.Prepare()
+	}
+	if err := os.Mkdir(c.Scratch(job), 0o700); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }
 
 func (c *Courier) remove(k key) {
@@ -225,7 +239,7 @@ func (c *Courier) remove(k key) {
 }
 
 func (c *Courier) piecePath(job Job, id mergeplan.ID) string {
-	return filepath.Join(c.Scratch(job), fmt.Sprintf("%x.piece", uint64(id)))
+	return filepath.Join(c.Scratch(job), fmt.Sprintf("%d-%x.piece", job.Run, uint64(id)))
 }
 
 // limited runs f once there is room in slots, and times it.

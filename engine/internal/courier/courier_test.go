@@ -195,7 +195,10 @@ func TestFaultsAreTold(t *testing.T) {
 	if o := leader.do(job, fold(8, good, good)).Outcome; o.Fault != mergeplan.Fatal {
 		t.Errorf("one task twice: %+v", o)
 	}
-	leader.Forget(job)
+	leader.Forget(job.Run)
+	if err := os.Remove(leader.Scratch(job)); err != nil {
+		t.Fatal(err)
+	}
 	if err := os.WriteFile(leader.Scratch(job), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}

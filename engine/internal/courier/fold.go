@@ -70,6 +70,9 @@ func (c *Courier) gather(ctx context.Context, o Order, inbox string) ([]merge.In
 	if len(o.Fold.Inputs) == 0 {
 		return nil, errors.New("an order to merge nothing")
 	}
+	if err := c.makeScratch(o.Job); err != nil {
+		return nil, err
+	}
 	if err := os.MkdirAll(inbox, 0o700); err != nil {
 		return nil, err
 	}

@@ -96,7 +96,7 @@ func (c *Courier) pack(k key, r request) *parcel {
 	c.parcels[k] = p
 	c.spawn(func() {
 		in := c.local(r.Job, r.Input)
-		err := c.limited(ctx, c.folds, k.run, "merge", func() error { return p.fill(ctx, c.Scratch(r.Job), r.Job, in) })
+		err := c.limited(ctx, c.folds, k.run, "merge", func() error { return c.fill(ctx, p, r.Job, in) })
 		if err == nil {
 			p.answer = answer{}
 			close(p.ready)
@@ -117,11 +117,11 @@ func (c *Courier) pack(k key, r request) *parcel {
 	return p
 }
 
-func (p *parcel) fill(ctx context.Context, dir string, job Job, in merge.Input) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+func (c *Courier) fill(ctx context.Context, p *parcel, job Job, in merge.Input) error {
+	if err := c.makeScratch(job); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(dir, "parcel")
+	f, err := os.CreateTemp(c.Scratch(job), "parcel")
 	if err != nil {
 		return err
 	}

@@ -45,6 +45,7 @@ func (w *worker) sharedSite(a *attempt) (site, error) {
 func (w *worker) attempt(a *attempt, k **keeper.Keeper) wire.End {
 	ctx, abort := context.WithCancel(w.ctx)
 	defer abort()
+	defer w.leaveGang(a)
 	w.mu.Lock()
 	a.abort = abort
 	w.mu.Unlock()

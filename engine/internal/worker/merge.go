@@ -1,21 +1,163 @@
 package worker
 
-import "drover/engine/internal/wire"
+import (
+	"cmp"
+	"crypto/rand"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	"drover/engine/api"
+	"drover/engine/internal/courier"
+	"drover/engine/internal/ferry"
+	"drover/engine/internal/merge"
+	"drover/engine/internal/outdir"
+	"drover/engine/internal/wire"
+	"drover/engine/timeouts"
+)
 
 // merges is the worker's part in merging.
-type merges struct{}
+type merges struct {
+	courier *courier.Courier
+	// dir holds the pieces. It is made when first needed, and locked while in use.
+	dir  string
+	made sync.Once
+	lock *os.File
 
-func (w *worker) openMerges()  {}
-func (w *worker) closeMerges() {}
+	// These are under the worker's lock. apart holds the folders of tasks that
+	// succeeded on this worker's own disk.
+	news  *wire.MergeUp
+	apart map[api.RunID]map[int]string
+}
+
+const (
+	piecesPrefix = "drover-merge-"
+	// maxTimes bounds the stopwatch samples that wait for a master.
+	maxTimes = 1000
+)
+
+func (w *worker) openMerges() {
+	m := &w.merges
+	m.dir = filepath.Join(cmp.Or(os.Getenv(ferry.ScratchVariable), os.TempDir()), piecesPrefix+rand.Text()[:12])
+	m.dir, _ = filepath.Abs(m.dir)
+	m.apart = map[api.RunID]map[int]string{}
+	m.courier = courier.New(courier.Config{
+		Node:    w.mesh,
+		Scratch: func(courier.Job) string { return m.dir },
+		Prepare: func() { m.made.Do(m.makeDir) },
+		Folder: func(job courier.Job, task int) string {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			return cmp.Or(m.apart[api.RunID(job.Run)][task], outdir.Task(job.Output, task))
+		},
+		Stall: func(int) time.Duration { return w.limit(timeouts.Result) },
+		Report: func(r courier.Report) {
+			w.addMergeNews(func(up *wire.MergeUp) { up.Reports = append(up.Reports, r) })
+			w.outbox.wake(true)
+		},
+		Timed: func(run int, phase string, took time.Duration) {
+			w.addMergeNews(func(up *wire.MergeUp) {
+				if len(up.Times) < maxTimes {
+					up.Times = append(up.Times, wire.MergeTime{Run: api.RunID(run), Phase: phase, Took: took})
+				}
+			})
+		},
+	})
+}
+
+// makeDir also deletes the pieces of workers that were killed. If it fails, so
+// does the fold, which says why.
+func (m *merges) makeDir() {
+	parent := filepath.Dir(m.dir)
+	_ = os.MkdirAll(m.dir, 0o700)
+	if m.lock, _ = os.Open(m.dir); m.lock != nil {
+		_ = syscall.Flock(int(m.lock.Fd()), syscall.LOCK_SH)
+	}
+	others, _ := filepath.Glob(filepath.Join(parent, piecesPrefix+"????????????"))
+	for _, dir := range others {
+		f, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
+		if err != nil {
+			continue
+		}
+		// A folder is not locked in its first moment.
+		if info, err := f.Stat(); err == nil && time.Since(info.ModTime()) > time.Minute &&
+			info.Sys().(*syscall.Stat_t).Uid == uint32(os.Getuid()) && syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil {
+			_ = os.RemoveAll(dir)
+		}
+		_ = f.Close()
+	}
+}
+
+func (w *worker) closeMerges() {
+	m := &w.merges
+	if m.courier == nil {
+		return
+	}
+	m.courier.Close()
+	if m.lock != nil {
+		_ = os.RemoveAll(m.dir)
+		_ = m.lock.Close()
+	}
+}
+
+func (w *worker) addMergeNews(add func(*wire.MergeUp)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.merges.news == nil {
+		w.merges.news = &wire.MergeUp{}
+	}
+	add(w.merges.news)
+}
 
 // inspect checks the merge inputs of an attempt that has succeeded.
-func (w *worker) inspect(*attempt, site, *wire.End) {}
+func (w *worker) inspect(a *attempt, at site, end *wire.End) {
+	shape, err := merge.Inspect(at.out, a.run.Recipe.Merges)
+	if end.Shape = shape; err != nil {
+		end.Outcome, end.Reason = wire.Failed, err.Error()
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if apart := w.merges.apart; at.staged != "" && w.runs[a.ID.Run] == a.run {
+		if apart[a.ID.Run] == nil {
+			apart[a.ID.Run] = map[int]string{}
+		}
+		apart[a.ID.Run][a.ID.Index] = at.out
+	}
+}
 
 // obeyMerge must not wait. It is called without the lock.
-func (w *worker) obeyMerge(*wire.MergeDown) {}
+func (w *worker) obeyMerge(down *wire.MergeDown) {
+	for _, d := range down.Drops {
+		w.merges.courier.Drop(courier.Job{Run: int(d.Run)}, d.ID)
+	}
+	for _, order := range down.Orders {
+		w.merges.courier.Do(order)
+	}
+}
+
+func (w *worker) forgetMerges(r *run) {
+	w.merges.courier.Forget(int(r.ID))
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.merges.apart, r.ID)
+}
 
 // mergeNews returns what the master has yet to hear. The caller holds the lock.
-func (w *worker) mergeNews(bool) *wire.MergeUp { return nil }
+func (w *worker) mergeNews(hello bool) *wire.MergeUp {
+	news := w.merges.news
+	if w.merges.news = nil; hello {
+		news = cmp.Or(news, &wire.MergeUp{})
+		news.Held = w.merges.courier.Held()
+	}
+	return news
+}
 
 // holdsResults is called without the lock.
-func (w *worker) holdsResults() bool { return false }
+func (w *worker) holdsResults() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.merges.apart)+len(w.merges.courier.Held()) > 0
+}

@@ -76,6 +76,7 @@ func (w *worker) forget(id api.RunID) {
 	w.mu.Unlock()
 	if r != nil {
 		w.forgetGang(r)
+		w.forgetMerges(r)
 		w.forgetFiles(r)
 	}
 }
