@@ -116,11 +116,12 @@ func (c *Core) account(a *attempt, row *ledger.Task, e wire.End) {
 	if e.Moved > 0 {
 		r.time(phaseTransfer, e.Moved)
 	}
-	r.paced(e.Took)
 	c.closeCall(r, timeouts.Task, e.Took)
 	c.closeCall(r, timeouts.Stall, max(a.longest, a.silent))
 	c.closeCall(r, timeouts.KillGrace, a.grace)
 	if e.Outcome == wire.Succeeded {
+		// Quick failures must not earn a broken worker a lease.
+		r.paced(e.Took)
 		r.timed(r.PlaceOf(*row), r.Order.Weight(a.id.Index), e)
 	}
 }

@@ -1,6 +1,7 @@
 package master
 
 import (
+	"bufio"
 	"context"
 	"net"
 	"sync"
@@ -49,15 +50,21 @@ func (m *Master) serveClients(socket net.Listener) {
 			}
 			return
 		}
-		clients.Go(func() {
-			// The local worker connects only to learn of the master's end, asks
-			// nothing, and does not count.
-			counted := 0
-			methods.Serve(m.ctx, conn, func() {
-				counted = 1
-				m.post(func() { m.clients++ })
-			})
-			m.post(func() { m.clients -= counted })
-		})
+		clients.Go(func() { m.serveClient(methods, conn) })
 	}
+}
+
+// serveClient counts a connection from its first request. The local worker makes
+// none: it connects only to learn of the master's end, and must not take the
+// closing for a crash before it has heard the master's last words.
+func (m *Master) serveClient(methods rpc.Server, conn net.Conn) {
+	defer conn.Close()
+	defer context.AfterFunc(m.gate.ctx, func() { _ = conn.Close() })()
+	r := bufio.NewReader(conn)
+	if _, err := r.Peek(1); err != nil {
+		return
+	}
+	m.post(func() { m.clients++ })
+	defer m.post(func() { m.clients-- })
+	methods.Serve(m.ctx, r, conn)
 }

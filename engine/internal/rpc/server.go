@@ -1,7 +1,6 @@
 package rpc
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -31,12 +30,12 @@ func Handle[Q, A any](s Server, m Method[Q, A], f func(context.Context, Q) (A, e
 	}
 }
 
-// Serve answers one client until it leaves or the context ends, and closes the
-// stream. It calls active at the first request. A call that the end of the
+// Serve answers one client until it leaves or the context ends, and closes w,
+// which must end r too. A call that the end of the
 // context cuts short is not answered, so that the client asks the next master.
-func (s Server) Serve(ctx context.Context, stream io.ReadWriteCloser, active func()) {
+func (s Server) Serve(ctx context.Context, r io.Reader, w io.WriteCloser) {
 	ctx, stop := context.WithCancel(ctx)
-	context.AfterFunc(ctx, func() { _ = stream.Close() })
+	context.AfterFunc(ctx, func() { _ = w.Close() })
 	var (
 		calls       sync.WaitGroup
 		mu, writing sync.Mutex
@@ -45,13 +44,11 @@ func (s Server) Serve(ctx context.Context, stream io.ReadWriteCloser, active fun
 	)
 	defer calls.Wait()
 	defer stop()
-	active = sync.OnceFunc(active)
-	for r := bufio.NewReader(stream); ; {
+	for {
 		q, err := transport.Read[request](r)
 		if err != nil {
 			return
 		}
-		active()
 		mu.Lock()
 		cancel := cancels[q.ID]
 		mu.Unlock()
@@ -69,7 +66,7 @@ func (s Server) Serve(ctx context.Context, stream io.ReadWriteCloser, active fun
 		calls.Go(func() {
 			if a := s.answer(call, q); call.Err() == nil {
 				writing.Lock()
-				_ = transport.Write(stream, a) // the reader notices a broken stream
+				_ = transport.Write(w, a) // the reader notices a broken stream
 				writing.Unlock()
 			}
 			cancel()

@@ -1,0 +1,193 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"drover/engine/api"
+	"drover/engine/internal/wire"
+)
+
+// A behaviour is what one attempt does.
+type behaviour struct {
+	// work is its time on a device of speed 1.
+	work time.Duration
+	// memory is allocated once it has run for allocate.
+	memory   int64
+	allocate time.Duration
+	// end is a success unless it has an outcome.
+	end              wire.End
+	chatty, stubborn bool
+}
+
+type simCard struct {
+	total, foreign int64
+	speed          float64
+	unknown        bool
+	problem        string
+
+	uuid, host string
+	index      int
+}
+
+func cards(n int, total int64) (all []*simCard) {
+	for range n {
+		all = append(all, &simCard{total: total})
+	}
+	return all
+}
+
+type simAttempt struct {
+	wire.Start
+	behaviour
+	running, suspended bool
+	ran, silent        time.Duration
+}
+
+// A simWorker keeps the wire protocol as the real worker does.
+type simWorker struct {
+	*world
+	id, host, launch string
+	slots            int
+	cards            []*simCard
+	cut, left        bool
+
+	session  uint64
+	inbox    []wire.Down
+	up       wire.Up
+	queue    []*simAttempt
+	ends     map[wire.AttemptID]wire.End
+	lastRead string
+}
+
+func (sw *simWorker) hangUp() { sw.session, sw.inbox = 0, nil }
+
+func (sw *simWorker) work(d time.Duration) {
+	left := map[wire.SlotID]time.Duration{}
+	for _, a := range slices.Clone(sw.queue) {
+		budget, seen := left[a.Slot]
+		if !seen {
+			budget = d
+		} else if budget < 0 {
+			continue
+		}
+		if sw.start(a); a.suspended {
+			budget = 0
+		}
+		need := time.Duration(float64(a.behaviour.work)/sw.speed(a)) - a.ran
+		a.ran, a.silent, left[a.Slot] = a.ran+min(need, budget), a.silent+budget, budget-need
+		if a.chatty && !a.suspended {
+			a.silent = 0
+			sw.up.Progress = append(sw.up.Progress, wire.Progress{ID: a.ID, Fraction: new(float64(a.ran) / float64(a.ran+max(need-budget, 0)))})
+		}
+		if budget >= need {
+			a.end.Outcome = cmp.Or(a.end.Outcome, wire.Succeeded)
+			sw.finish(a, a.end)
+		}
+	}
+}
+
+func (sw *simWorker) speed(a *simAttempt) float64 {
+	for _, card := range sw.cards {
+		if slices.Contains(a.GPUs, card.uuid) {
+			return cmp.Or(card.speed, 1)
+		}
+	}
+	return 1
+}
+
+func (sw *simWorker) start(a *simAttempt) {
+	if !a.running {
+		a.running, sw.started = true, append(sw.started, a.Start)
+		sw.up.Progress = append(sw.up.Progress, wire.Progress{ID: a.ID})
+	}
+}
+
+func (sw *simWorker) finish(a *simAttempt, e wire.End) {
+	e.ID, e.Took = a.ID, a.ran
+	sw.queue = slices.DeleteFunc(sw.queue, func(other *simAttempt) bool { return other == a })
+	sw.up.Ends, sw.ends[a.ID] = append(sw.up.Ends, e), e
+}
+
+func (sw *simWorker) listen() {
+	for ; len(sw.inbox) > 0 && !sw.cut; sw.inbox = sw.inbox[1:] {
+		down := sw.inbox[0]
+		for _, id := range down.Acks {
+			delete(sw.ends, id)
+		}
+		for _, start := range down.Starts {
+			sw.queue = append(sw.queue, &simAttempt{Start: start, behaviour: sw.behave(start)})
+		}
+		for _, s := range down.Signals {
+			if at := slices.IndexFunc(sw.queue, func(a *simAttempt) bool { return a.ID == s.ID }); at >= 0 {
+				sw.obey(sw.queue[at], s.Order)
+			}
+		}
+		sw.left = sw.left || down.Leave != ""
+	}
+}
+
+func (sw *simWorker) obey(a *simAttempt, order wire.Order) {
+	switch {
+	case !a.running && order != wire.Resume:
+		sw.finish(a, wire.End{Outcome: wire.Returned})
+	case order == wire.Kill:
+		sw.finish(a, wire.End{Outcome: wire.Stopped, Code: 137})
+	case order == wire.Terminate && !a.stubborn:
+		sw.finish(a, wire.End{Outcome: wire.Stopped, Code: 143})
+	case order != wire.GiveBack:
+		a.suspended = order == wire.Suspend
+	}
+}
+
+func (sw *simWorker) speak() {
+	if sw.cut || sw.left {
+		return
+	}
+	up := sw.up
+	sw.up = wire.Up{}
+	reading, text := sw.read()
+	if text != sw.lastRead || sw.session == 0 {
+		up.GPUs, sw.lastRead = reading, text
+	}
+	if sw.session != 0 {
+		sw.Heard(sw.id, sw.session, &up)
+		return
+	}
+	up.Hello = &wire.Hello{Name: sw.id, Host: sw.host, Machine: sw.host, Slots: sw.slots, Launch: sw.launch}
+	up.Ends = slices.SortedFunc(maps.Values(sw.ends), func(a, b wire.End) int { return cmp.Compare(a.ID.String(), b.ID.String()) })
+	for _, a := range sw.queue {
+		up.Hello.Held = append(up.Hello.Held, wire.Held{ID: a.ID, Started: a.running, Suspended: a.suspended, Elapsed: a.ran, Silent: a.silent})
+	}
+	sw.sessions++
+	sw.session = sw.sessions
+	sw.Join(Join{ID: sw.id, Session: sw.session, First: &up})
+}
+
+func (sw *simWorker) read() (reading *wire.GPUReading, text string) {
+	reading = &wire.GPUReading{}
+	for _, card := range sw.cards {
+		free := card.total - card.foreign
+		g := wire.GPU{Broken: card.problem != "", GPU: api.GPU{Index: card.index, UUID: card.uuid, Name: fmt.Sprint("model ", card.speed), Problem: card.problem}}
+		if card.foreign > 0 {
+			g.Others = []api.Process{{PID: 1, Name: "python", Memory: new(card.foreign)}}
+		}
+		for _, other := range sw.workers {
+			for _, a := range other.queue {
+				if a.running && a.memory > 0 && a.ran >= a.allocate && slices.Contains(a.GPUs, card.uuid) {
+					if free -= a.memory; other == sw {
+						g.Uses = append(g.Uses, wire.Use{ID: a.ID, PID: 2 + int(a.Slot), Memory: a.memory})
+					}
+				}
+			}
+		}
+		if !card.unknown {
+			g.MemoryTotal, g.MemoryFree = new(card.total), new(max(free, 0))
+		}
+		reading.GPUs, text = append(reading.GPUs, g), text+fmt.Sprint(free, g.Uses, card.problem)
+	}
+	return reading, text
+}
