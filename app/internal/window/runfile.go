@@ -3,7 +3,6 @@ package window
 import (
 	"context"
 	"path/filepath"
-	"slices"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
@@ -88,49 +87,17 @@ func (s *shell) runAgain(run api.Run) {
 	}, s.started)
 }
 
-// editAndRun opens a past run in its panel's form if that gives the same
-// tasks, and otherwise as a run file.
+// editAndRun opens a past run in its panel's form where that can say all that
+// the run did, and otherwise as a run file.
 func (s *shell) editAndRun(run api.Run) {
-	p, _ := s.panel(run.Panel)
-	type past struct {
-		report api.Report
-		values map[string]string
-	}
-	ask(s, func(ctx context.Context) (got past, err error) {
-		if got.report, err = s.Client.Report(ctx, run.ID); err == nil && p.parsed != nil {
-			got.values = s.formValues(ctx, p.parsed, got.report)
+	ask(s, func(ctx context.Context) (api.Report, error) { return s.Client.Report(ctx, run.ID) }, func(report api.Report) {
+		if p, _ := s.panel(run.Panel); p.parsed != nil && p.parsed.Runnable {
+			if filled, ok := view.Refill(p.parsed, p.Text, report.RunFile); ok {
+				s.forms[p.Name] = s.newForm(p.Name, filled)
+				s.page = s.forms[p.Name]
+				return
+			}
 		}
-		return got, err
-	}, func(got past) {
-		if got.values == nil {
-			s.editRunFile("Edit "+view.RunName(run), s.sourceOf(got.report))
-			return
-		}
-		last := prefs.Form{Values: got.values, Dir: got.report.Dir, Profile: run.Profile, GPUMemory: s.form(run.Panel).gpuMemory.text()}
-		if got.report.Strategy != runfile.Dynamic {
-			last.Strategy = string(got.report.Strategy)
-		}
-		s.forms[run.Panel] = s.newForm(run.Panel, last)
-		s.page = s.forms[run.Panel]
+		s.editRunFile("Edit "+view.RunName(run), s.sourceOf(report))
 	})
-}
-
-// formValues returns what to put into a panel's form to get a past run, or nil if nothing would.
-func (s *shell) formValues(ctx context.Context, p *panel.Panel, report api.Report) map[string]string {
-	values, err := p.Values(report.RunFile)
-	if err != nil {
-		return nil
-	}
-	source, err := p.Source(values, report.Dir)
-	if err != nil {
-		return nil
-	}
-	source.Env = s.env
-	now, errNow := s.Client.Check(ctx, api.Submission{Source: source})
-	then, errThen := s.Client.Check(ctx, api.Submission{Source: s.sourceOf(report)})
-	// If both fail, as when the inputs have moved, the form is the better place to mend that.
-	if (errNow == nil) != (errThen == nil) || now.Count != then.Count || !slices.Equal(now.Commands, then.Commands) {
-		return nil
-	}
-	return values
 }

@@ -1,0 +1,38 @@
+package view
+
+import (
+	"maps"
+	"os"
+	"testing"
+
+	"drover/assets"
+	"drover/engine/panel"
+	"drover/engine/runfile"
+)
+
+func TestAPastRunFillsItsFormUnlessItSaysMore(t *testing.T) {
+	store, dir := panel.NewStore(t.TempDir(), assets.Panels()), t.TempDir()
+	for name, typed := range map[string]map[string]string{
+		"command": {"command": "echo {{value}}", "value": "a, b", "gpu_memory": "6 GiB"},
+		"gromacs": {"temperature": "290, 310", "steps": "7"},
+	} {
+		text, _ := store.Text(name)
+		p, err := panel.Parse(name, text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for extra, fits := range map[string]bool{"strategy=even": true, "timeouts.task=3s": false, "env.A=b": false} {
+			source, _ := p.Source(typed, dir)
+			source.Set, source.Env, source.Remote = append(source.Set, extra), os.Environ(), true
+			job, err := runfile.Load(source, store)
+			if err != nil {
+				t.Fatal(err)
+			}
+			form, ok := Refill(p, text, job.Text)
+			maps.DeleteFunc(form.Values, func(key, _ string) bool { return typed[key] == "" })
+			if ok != fits || ok && (!maps.Equal(form.Values, typed) || form.Dir != dir || form.Strategy != "even") {
+				t.Errorf("%s with %s: %+v, %v", name, extra, form, ok)
+			}
+		}
+	}
+}
