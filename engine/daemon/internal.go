@@ -8,13 +8,14 @@ import (
 	"drover/engine/home"
 	"drover/engine/internal/gpu"
 	"drover/engine/internal/keeper"
+	"drover/engine/internal/launch/remote"
 	"drover/engine/internal/station"
 )
 
 // Internal runs the helper that args name, as in `drover internal keeper`, and
 // returns its exit status. Helpers are drover's own business and may change.
 func Internal(args []string) int {
-	helpers := map[string]func(args []string) int{"keeper": keeper.Main, "nvml": gpu.Main, "bridge": bridge}
+	helpers := map[string]func(args []string) int{"keeper": keeper.Main, "nvml": gpu.Main, "bridge": bridge, "relay": remote.RelayMain}
 	if len(args) == 0 || helpers[args[0]] == nil {
 		fmt.Fprintln(os.Stderr, "drover: this is not a helper that this version has")
 		return 2

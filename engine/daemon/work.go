@@ -11,6 +11,7 @@ import (
 
 	"drover/engine/api"
 	"drover/engine/home"
+	"drover/engine/internal/launch/slurm"
 	"drover/engine/internal/station"
 	"drover/engine/internal/worker"
 	"drover/transport"
@@ -55,6 +56,8 @@ func Work(ctx context.Context, o WorkOptions) (err error) {
 		}
 		defer role.Close()
 		config.Station = &worker.Station{Home: h}
+	} else if left := slurm.TimeLeft(ctx); left > 0 {
+		config.Deadline = time.Now().Add(left)
 	}
 	return worker.Run(ctx, config)
 }

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"slices"
 	"time"
 
 	"drover/engine/api"
@@ -70,5 +71,37 @@ func (c *Core) LaunchFailed(profile, reason string) {
 func (c *Core) Fail(id api.RunID, reason string) {
 	if r := c.findLive(id); r != nil {
 		c.abandon(r, api.Failed, reason)
+	}
+}
+
+// LaunchesChanged says that the overview's launches are not what they were.
+func (c *Core) LaunchesChanged() { c.version++ }
+
+// IsLost reports whether a worker has gone without being let go.
+func (c *Core) IsLost(id string) bool { return c.byID[id] != nil && c.byID[id].Gone }
+
+// ProfilesComplete says that these profiles have launched all that they can. A
+// run of theirs fails if none of those workers could ever hold its tasks.
+func (c *Core) ProfilesComplete(profiles []string) {
+	for _, r := range slices.Clone(c.live) {
+		if !slices.Contains(profiles, r.Profile) || len(r.slots) > 0 || !c.wantsRoom(r) {
+			continue
+		}
+		unsure := slices.ContainsFunc(c.workers, func(w *worker) bool { return w.mayServe(r) && !w.Gone && (w.unsure || w.session == 0) })
+		if reason := c.queues([]*run{r}, (*worker).mayServe)[0].Impossible(); reason != "" && !unsure {
+			c.abandon(r, api.Failed, reason)
+		}
+	}
+}
+
+// ReleaseAfter lets a cancelled run's workers go without waiting for job_wait,
+// unless another run names their profile.
+func (c *Core) ReleaseAfter(id api.RunID) {
+	ended, err := c.find(id)
+	if err != nil || ended.Outcome != api.Cancelled || slices.ContainsFunc(c.live, func(r *run) bool { return r.Profile == ended.Profile }) {
+		return
+	}
+	for _, w := range c.workers {
+		w.leaving = w.leaving || w.Hello.Launch != "" && w.Profile == ended.Profile
 	}
 }

@@ -36,6 +36,8 @@ const MaxFiles = 200_000
 var (
 	// ErrNotAccepted means that the master does not count the attempt any more.
 	ErrNotAccepted = errors.New("the attempt is no longer this worker's")
+	// ErrLater marks a passing failure, after which the worker tries again.
+	ErrLater = errors.New("the transfer broke off")
 	// ErrMasterDisk wraps a failure to write in the run's output folder.
 	ErrMasterDisk = errors.New("the master cannot write the task's files")
 )
@@ -106,9 +108,6 @@ func (r *refusal) Is(target error) bool {
 	return r.NotAccepted && target == ErrNotAccepted || r.Disk && target == ErrMasterDisk || r.Missing && target == fs.ErrNotExist
 }
 
-// errBroken marks a failure of the way, after which the caller should try again.
-var errBroken = errors.New("the transfer broke off")
-
 // offer serves a service of one question and one answer.
 func offer[Q, A any](node *mesh.Node, service string, answer func(ctx context.Context, from string, question Q) (A, error)) {
 	node.Handle(service, func(ctx context.Context, from string, s *transport.Stream) {
@@ -118,7 +117,7 @@ func offer[Q, A any](node *mesh.Node, service string, answer func(ctx context.Co
 		}
 		var r reply[A]
 		if r.Value, err = answer(ctx, from, question); err != nil {
-			if ctx.Err() != nil || errors.Is(err, errBroken) {
+			if ctx.Err() != nil || errors.Is(err, ErrLater) {
 				s.Abort()
 				return
 			}

@@ -194,7 +194,7 @@ func TestDeliveryResumesAndKeepsEarlierLogs(t *testing.T) {
 	h.accepted.Store(1)
 	files := map[string][]byte{"stdout.log": []byte("two"), "a/\xff\nb": noise(100_000), "empty": {}, "comes.npy": big, "stays.npy": big}
 	write(t, folderOf(b), files)
-	write(t, filepath.Join(h.output, incoming, attempt(1).String()), map[string][]byte{"comes.npy": big[:1000]})
+	write(t, filepath.Join(h.output, incoming+attempt(1).String()), map[string][]byte{"comes.npy": big[:1000]})
 	if err := b.Deliver(t.Context(), attempt(1), folderOf(b), true); err != nil {
 		t.Fatal(err)
 	}

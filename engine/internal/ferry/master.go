@@ -15,8 +15,8 @@ import (
 type Task struct {
 	Job    *runfile.Job
 	Output string
-	// Number counts the task's attempts from 1.
-	Number int
+	// Number and Folder are as in [wire.Start].
+	Number, Folder int
 }
 
 // A MasterConfig ties the ferry to the master. The functions are called from
@@ -24,7 +24,7 @@ type Task struct {
 type MasterConfig struct {
 	Node *mesh.Node
 	// Accepted describes an attempt, or returns [ErrNotAccepted] unless it is that
-	// worker's and the one that counts.
+	// worker's and the one that counts, or [ErrLater] if that is not yet known.
 	Accepted func(ctx context.Context, worker string, id wire.AttemptID) (Task, error)
 	// Peer says how other workers reach a worker.
 	Peer func(ctx context.Context, worker string) (mesh.Peer, bool)

@@ -14,16 +14,24 @@ import (
 
 	"drover/engine/api"
 	"drover/engine/internal/mesh"
+	"drover/engine/internal/outdir"
 	"drover/engine/internal/wire"
 	"drover/engine/runfile"
 	"drover/transport"
 )
 
-// incoming is the folder, in the output folder, where deliveries gather until
-// they are complete.
-const incoming = ".incoming"
+// incoming starts the name of a folder, in the output folder, where a delivery
+// gathers until it is complete.
+const incoming = ".incoming-"
 
-func removeIncoming(output string) { _ = os.RemoveAll(filepath.Join(output, incoming)) }
+func removeIncoming(output string) {
+	entries, _ := os.ReadDir(output)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), incoming) {
+			_ = os.RemoveAll(filepath.Join(output, entry.Name()))
+		}
+	}
+}
 
 // mergeInputs returns the test for whether a path in a task's folder is an
 // input of one of the merges that pick selects.
@@ -64,7 +72,7 @@ func (m *Master) receive(ctx context.Context, from string, d delivery) (struct{}
 		return struct{}{}, nil
 	}
 	if err := m.store(ctx, from, task, d); err != nil {
-		if !errors.Is(err, ErrNotAccepted) && !errors.Is(err, errBroken) && diskAtFault(task.Output, err) {
+		if !errors.Is(err, ErrNotAccepted) && !errors.Is(err, ErrLater) && diskAtFault(task.Output, err) {
 			err = fmt.Errorf("%w: %w", ErrMasterDisk, err)
 		}
 		return struct{}{}, err
@@ -116,7 +124,7 @@ func (m *Master) store(ctx context.Context, from string, task Task, d delivery) 
 		return err
 	}
 	defer root.Close()
-	arrival, folder := incoming+"/"+d.Attempt.String(), api.TaskDir(d.Attempt.Index)
+	arrival, folder := incoming+d.Attempt.String(), api.TaskDir(d.Attempt.Index)
 	if err := root.MkdirAll(arrival, 0o777); err != nil {
 		return err
 	}
@@ -132,6 +140,9 @@ func (m *Master) store(ctx context.Context, from string, task Task, d delivery) 
 	}
 	// The attempt may have been given up while its files travelled.
 	if _, err := m.Accepted(ctx, from, d.Attempt); err != nil {
+		return err
+	}
+	if err := outdir.Fence(task.Output, d.Attempt.Index, task.Folder); err != nil {
 		return err
 	}
 	if err := root.MkdirAll(folder, 0o777); err != nil {
@@ -190,7 +201,7 @@ func (m *Master) fetch(ctx context.Context, from string, source place, f *os.Fil
 	if _, local := errors.AsType[*fs.PathError](err); err == nil || local || errors.Is(err, transport.ErrDeclined) {
 		return err
 	}
-	return fmt.Errorf("%w: %w", errBroken, err)
+	return fmt.Errorf("%w: %w", ErrLater, err)
 }
 
 // keepLog renames an earlier attempt's log as a keeper would have.

@@ -102,7 +102,7 @@ func (m *Master) identify(ctx context.Context, run api.RunID, path string, info 
 		if b = s.byPath[path]; b == nil || !unchanged(b.info, info) {
 			b = &blob{path: path, info: info, sum: sync.OnceValues(func() (string, error) {
 				if err := m.hashing.enter(ctx); err != nil {
-					return "", errBroken
+					return "", ErrLater
 				}
 				defer m.hashing.leave()
 				return checksum(path, info.Size())

@@ -2,17 +2,14 @@ package ferry
 
 import (
 	"context"
-	"errors"
-	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"drover/engine/api"
 	"drover/engine/internal/mesh"
+	"drover/engine/internal/outdir"
 	"drover/engine/internal/wire"
 	"drover/transport"
 )
@@ -49,51 +46,23 @@ func NewWorker(config WorkerConfig) *Worker {
 	return w
 }
 
-// locate finds a path in an attempt's folder, for the master alone.
+// locate returns the folder in which a place lies, for the master alone.
 func (w *Worker) locate(from string, p place) (string, error) {
 	folder, held := w.Folder(p.Attempt)
 	if from != mesh.Master || !held || !filepath.IsLocal(p.Path) {
 		return "", fs.ErrNotExist
 	}
-	return filepath.Join(folder, p.Path), nil
+	return folder, nil
 }
 
-func (w *Worker) look(_ context.Context, from string, l look) (sight, error) {
-	path, err := w.locate(from, l.place)
-	if err != nil {
-		return sight{}, err
-	}
-	// A task may have left a named pipe, which would never open.
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return sight{}, err
-	}
-	defer f.Close()
-	if l.List {
-		return list(f)
-	}
-	info, err := f.Stat()
-	if err != nil {
-		return sight{}, err
-	}
-	chunk := api.Chunk{Offset: min(l.Offset, info.Size()), Size: info.Size()}
-	if l.Offset < 0 {
-		chunk.Offset = max(info.Size()+l.Offset, 0)
-	}
-	if l.Limit <= 0 || l.Limit > api.MaxRead {
-		l.Limit = api.MaxRead
-	}
-	chunk.Data, err = io.ReadAll(io.NewSectionReader(f, chunk.Offset, min(int64(l.Limit), chunk.Size-chunk.Offset)))
-	return sight{Chunk: chunk}, err
-}
-
-func list(folder *os.File) (s sight, err error) {
-	infos, err := folder.Readdir(MaxFiles)
-	for _, info := range infos {
-		s.Files = append(s.Files, api.File{Name: info.Name(), Size: info.Size(), Dir: info.IsDir(), Modified: info.ModTime()})
-	}
-	if errors.Is(err, io.EOF) {
-		err = nil
+func (w *Worker) look(_ context.Context, from string, l look) (s sight, err error) {
+	folder, err := w.locate(from, l.place)
+	switch {
+	case err != nil:
+	case l.List:
+		s.Files, err = outdir.List(folder, l.Path)
+	default:
+		s.Chunk, err = outdir.Read(folder, api.ReadQuery{RunPath: api.RunPath{Path: l.Path}, Offset: l.Offset, Limit: l.Limit})
 	}
 	return s, err
 }
@@ -103,10 +72,10 @@ func (w *Worker) sendOutput(_ context.Context, from string, s *transport.Stream)
 	if err != nil {
 		return
 	}
-	if path, err := w.locate(from, p); err != nil {
+	if folder, err := w.locate(from, p); err != nil {
 		_ = transport.Decline(s, err)
 	} else {
-		sendFile(s, path, -1)
+		sendFile(s, filepath.Join(folder, p.Path), -1)
 	}
 }
 

@@ -82,7 +82,7 @@ func (commandLauncher) prepare(l *launch) (token string, err error) {
 		return "", fmt.Errorf("finding drover's own program: %w", err)
 	}
 	l.update(func() { l.Site = remote.Site{Program: program, Launches: l.m.ledger.dir} })
-	t, err := l.m.Master.Token(l.ctx, true)
+	t, err := l.m.Master.Token(true)
 	return t.Encode(), err
 }
 

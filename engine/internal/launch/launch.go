@@ -75,10 +75,12 @@ type launch struct {
 	// waited is the launch timeout's clock, as of counted.
 	waited, timeout time.Duration
 	counted         time.Time
-	queued          bool
-	reason          string
-	over, failed    bool
-	steps           []api.Step
+	// lost is set while the worker that had joined is lost. The clock stands still
+	// while the job is queued, and while the launcher is unreachable.
+	lost, queued, unreachable bool
+	reason                    string
+	over, failed              bool
+	steps                     []api.Step
 }
 
 // begin starts a launch's goroutine. The manager is locked.
@@ -113,8 +115,16 @@ func (l *launch) run(how launcher) error {
 		if err := how.start(l); err != nil {
 			return err
 		}
-	} else if l.link != nil {
+		return how.follow(l)
+	}
+	if l.link != nil {
 		l.link.reopen()
+	}
+	// Its worker may be looking for the master's outer port.
+	if l.profile.Route != profile.Tunnel && l.ctx.Err() == nil {
+		if _, err := l.m.Master.Token(true); err != nil {
+			return err
+		}
 	}
 	return how.follow(l)
 }
@@ -126,7 +136,11 @@ func (l *launch) end(how launcher, cause error) {
 		l.reason = cause.Error()
 		if !errors.Is(cause, errHandedOver) && !errors.Is(cause, errWithdrawn) {
 			for worker := range l.workers {
-				put(&m.news.Vanished, worker, l.reason)
+				if _, crashed := errors.AsType[crash](cause); crashed {
+					put(&m.news.Died, worker, l.reason)
+				} else {
+					put(&m.news.Vanished, worker, l.reason)
+				}
 			}
 		}
 	})
@@ -206,13 +220,6 @@ func (l *launch) step(name string, do func() (output string, err error)) error {
 	return err
 }
 
-// alert asks for a prompt look at the launch. The manager is locked.
-func (l *launch) alert() {
-	if l.link != nil {
-		l.link.queue.hurry()
-	}
-}
-
 // serves names the profile whose tasks the worker gets. No run can name that
 // of a test.
 func (l *launch) serves() string {
@@ -236,7 +243,7 @@ func (l *launch) view() api.Launch {
 		state = "failed"
 	case l.over:
 		state = "ended"
-	case !l.joined.IsZero():
+	case !l.joined.IsZero() && !l.lost:
 		state = "joined"
 	case l.queued:
 		state = "queued"

@@ -86,7 +86,7 @@ func (k *link) prepare(l *launch) (token string, err error) {
 	l.update(func() { l.Site, l.Relay = k.site, k.relay })
 
 	direct := !relayed || k.profile.Route == profile.Auto
-	t, err := k.m.Master.Token(l.ctx, direct)
+	t, err := k.m.Master.Token(direct)
 	// A worker tries the addresses in order, so the relay is its last resort.
 	// The master's loopback is of use only where it has no other address.
 	public := slices.DeleteFunc(slices.Clone(t.Addrs), transport.IsLoopback)

@@ -8,6 +8,7 @@ package launch
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"slices"
 	"sync"
@@ -35,7 +36,7 @@ type Config struct {
 type Master interface {
 	// Token returns the join token. With public, other hosts must be able to use
 	// its addresses.
-	Token(ctx context.Context, public bool) (transport.Token, error)
+	Token(public bool) (transport.Token, error)
 	// Serve admits workers on a tunnel until the context ends.
 	Serve(ctx context.Context, tunnel net.PacketConn)
 	// Tell passes on what has happened.
@@ -49,8 +50,9 @@ type News struct {
 	Failed map[string]string
 	// Unfit gives the reason for each run whose tasks its profile could never hold.
 	Unfit map[api.RunID]string
-	// Vanished gives the reason for each worker whose job or process has ended.
-	Vanished map[string]string
+	// Died gives the reason for each worker whose process has crashed, and
+	// Vanished for each whose launch has ended in another way.
+	Died, Vanished map[string]string
 	// Complete lists the profiles of which all possible workers have joined.
 	Complete []string
 	// Notices are for the user.
@@ -103,6 +105,18 @@ var (
 	errLost       = errors.New("its worker was lost")
 )
 
+// A crash is the end of a launch for which its tasks may be to blame.
+type crash struct{ error }
+
+// Check says why a profile's workers could never hold such a task, if that is
+// known before one has started.
+func Check(p *profile.Profile, needs runfile.Resources) error {
+	if _, err := launcherOf(p).holds(needs); err != nil {
+		return fmt.Errorf("profile %q: %w", p.Name, err)
+	}
+	return nil
+}
+
 // New starts a manager, which takes over the launches that are on record.
 func New(config Config) (*Manager, error) { return newManager(config, defaultTiming()) }
 
@@ -137,10 +151,16 @@ func (m *Manager) SetDemands(demands []Demand) {
 	}
 }
 
-// Joined says that a worker which names a launch has connected. It returns the
-// profile whose tasks the worker is for, and for the launch's first worker how
-// long that took, queueing aside. ok is false if the launch is over.
-func (m *Manager) Joined(id, worker string) (profile string, took time.Duration, ok bool) {
+// ProfileOf names the profile whose tasks a launch's workers are for, and
+// reports whether the launch is live.
+func (m *Manager) ProfileOf(id string) (name string, live bool) {
+	m.change(id, func(l *launch) { name, live = l.serves(), l.ctx.Err() == nil })
+	return name, live
+}
+
+// Joined says that a launch's worker has connected. For the first one it returns
+// how long that took, queueing aside.
+func (m *Manager) Joined(id, worker string) (took time.Duration) {
 	m.change(id, func(l *launch) {
 		if l.joined.IsZero() {
 			l.joined = time.Now()
@@ -149,26 +169,28 @@ func (m *Manager) Joined(id, worker string) (profile string, took time.Duration,
 				took = l.waited + time.Since(l.counted)
 			}
 		}
-		l.workers[worker], l.reason = true, ""
-		profile, ok = l.serves(), l.ctx.Err() == nil
+		l.workers[worker], l.lost, l.queued, l.reason = true, false, false, ""
+		if p := m.pools[l.serves()]; p != nil {
+			p.setback(l.Place).worked = true
+		}
 	})
-	return profile, took, ok
+	return took
 }
 
-// Away says that a launch's worker has lost its connection, so that its
-// launcher may have something to say.
-func (m *Manager) Away(id string) { m.change(id, (*launch).alert) }
-
-// Parted says that a worker has left, or was lost.
+// Parted says that a worker has left, or was lost. A lost one may only be cut
+// off, so where its launcher can tell, it gets the launch timeout to come back.
 func (m *Manager) Parted(id, worker string, lost bool) {
 	m.change(id, func(l *launch) {
-		if delete(l.workers, worker); len(l.workers) > 0 {
-			return
-		}
-		if lost {
-			l.cancel(errLost)
-		} else {
+		delete(l.workers, worker)
+		switch {
+		case len(l.workers) > 0:
+		case !lost:
 			l.cancel(errLeft)
+		case l.profile.Launcher == profile.Command:
+			l.cancel(errLost)
+		default:
+			l.lost, l.waited, l.counted, l.reason = true, 0, time.Now(), errLost.Error()
+			l.link.queue.hurry()
 		}
 	})
 }

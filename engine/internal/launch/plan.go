@@ -35,7 +35,7 @@ type timing struct {
 func defaultTiming() timing {
 	return timing{
 		tick: 250 * time.Millisecond, settle: time.Second, spare: 30 * time.Second, backOff: time.Second, proven: 30 * time.Second,
-		quick: 2 * time.Second, slow: 30 * time.Second, missing: time.Minute,
+		quick: 2 * time.Second, slow: 15 * time.Second, missing: time.Minute,
 	}
 }
 
@@ -56,6 +56,8 @@ type setback struct {
 	strikes, count int
 	until          time.Time
 	reason         string
+	// worked is set once a worker has joined from there.
+	worked bool
 }
 
 // A worker that is lost soon after joining may be the victim of a task, and
@@ -135,7 +137,7 @@ func (m *Manager) plan(now time.Time) {
 		}
 	}
 	for _, l := range m.launches {
-		if l.ctx.Err() == nil && l.joined.IsZero() {
+		if l.ctx.Err() == nil && (l.joined.IsZero() || l.lost) {
 			m.await(l, now)
 		}
 	}
@@ -145,7 +147,7 @@ func (m *Manager) plan(now time.Time) {
 // it if nobody needs it any more.
 func (m *Manager) await(l *launch, now time.Time) {
 	// A step much longer than a tick means that the master was suspended.
-	if !l.queued || l.Trial {
+	if !l.queued && !l.unreachable || l.Trial {
 		l.waited += min(now.Sub(l.counted), 4*m.timing.tick)
 	}
 	l.counted = now
@@ -159,6 +161,8 @@ func (m *Manager) await(l *launch, now time.Time) {
 	switch {
 	case timeouts.Expired(l.waited, l.timeout) && l.queued:
 		l.cancel(fmt.Errorf("the job was accepted, but is still queued after %s: %s", units.FormatDuration(l.timeout), l.reason))
+	case timeouts.Expired(l.waited, l.timeout) && (l.lost || l.resumed):
+		l.cancel(errLost)
 	case timeouts.Expired(l.waited, l.timeout):
 		l.cancel(&remote.Error{Lasting: true, Text: fmt.Sprintf("no worker joined within %s (timeout launch)", units.FormatDuration(l.timeout))})
 	case l.Trial || !m.informed:
@@ -178,7 +182,7 @@ func (m *Manager) grow(p *pool, demands []Demand, now time.Time) {
 		}
 		each, err := how.holds(d.Needs)
 		if err != nil {
-			put(&m.news.Unfit, d.Run, fmt.Sprintf("profile %q: %v", p.profile.Name, err))
+			put(&m.news.Unfit, d.Run, Check(p.profile, d.Needs).Error())
 			continue
 		}
 		short += (d.Waiting + each - 1) / each
@@ -186,10 +190,10 @@ func (m *Manager) grow(p *pool, demands []Demand, now time.Time) {
 		p.needed = now
 	}
 
-	taken, coming, held := map[string]bool{}, 0, false
+	taken, coming, held, whole := map[string]bool{}, 0, false, true
 	for _, l := range m.launches {
 		if !l.over && l.serves() == p.profile.Name {
-			taken[l.Place] = true
+			taken[l.Place], whole = true, whole && !l.lost
 			if l.joined.IsZero() || l.ctx.Err() != nil || now.Sub(l.joined) < m.timing.settle {
 				coming++
 			}
@@ -203,7 +207,7 @@ func (m *Manager) grow(p *pool, demands []Demand, now time.Time) {
 	switch {
 	case len(free) == 0 && len(taken) == 0 && short > 0:
 		m.fail(p.profile.Name, p.failure())
-	case len(free) == 0 && coming == 0:
+	case len(free) == 0 && coming == 0 && whole:
 		m.news.Complete = append(m.news.Complete, p.profile.Name)
 	}
 	for _, place := range free {
@@ -232,16 +236,18 @@ func (m *Manager) conclude(l *launch, cause error) {
 	failure, known := errors.AsType[*remote.Error](cause)
 	switch {
 	case !l.joined.IsZero() && (time.Since(l.joined) >= m.timing.proven || time.Since(p.needed) > m.timing.settle):
-		*s = setback{}
+		*s = setback{worked: true}
 		return
 	case !l.joined.IsZero() || l.resumed:
 		s.strikes++
 	case known && failure.Lasting:
 		s.strikes = maxStrikes
+	case known && failure.Unreachable && s.worked:
+		// A long run must outlive a dropped network or a host's restart.
 	default:
 		s.strikes += failedStrikes
 	}
-	s.until, s.reason = time.Now().Add(m.timing.backOff<<min(s.count, 4)), l.report()
+	s.until, s.reason = time.Now().Add(m.timing.backOff<<min(s.count, 5)), l.report()
 	if s.count++; s.strikes >= maxStrikes && slices.ContainsFunc(m.launches, func(other *launch) bool { return !other.over && other.serves() == l.Profile }) {
 		m.news.Notices = append(m.news.Notices, fmt.Sprintf("Profile %q goes on without %s", l.Profile, s.reason))
 	}

@@ -102,14 +102,16 @@ func (slurmLauncher) follow(l *launch) error {
 		}
 		connected := false
 		l.update(func() {
-			switch connected = len(l.workers) > 0; {
+			switch connected, l.unreachable = len(l.workers) > 0, seen.err != nil; {
 			case seen.err != nil:
 				l.reason = "squeue failed: " + seen.err.Error()
 			case seen.ID != "":
-				l.Target, l.queued, l.reason = "job "+seen.ID, seen.Queued(), seen.String()
+				l.Target, l.queued, l.reason = "job "+seen.ID, seen.Queued() && !connected, seen.String()
 			}
 		})
 		switch {
+		case seen.State == "OUT_OF_MEMORY" || seen.State == "FAILED":
+			return crash{fmt.Errorf("its Slurm job ended: %s", seen.Status)}
 		case seen.Over():
 			return fmt.Errorf("its Slurm job ended: %s", seen.Status)
 		case seen.ID != "" || seen.err != nil || connected:
@@ -124,12 +126,17 @@ func (slurmLauncher) follow(l *launch) error {
 
 func (slurmLauncher) clear(ctx context.Context, l *launch) error {
 	cluster := l.link.queue.cluster
-	if errors.Is(context.Cause(l.ctx), errLost) {
-		if jobs, _ := cluster.Query(ctx, []string{jobName(l)}); jobs[jobName(l)].ID != "" {
-			l.update(func() { l.reason += "; its Slurm job is " + jobs[jobName(l)].String() })
+	script := cluster.CancelScript(jobName(l))
+	l.update(func() {
+		if !l.joined.IsZero() {
+			// A worker that has been let go ends its job by itself, as COMPLETED.
+			script = "sleep 0.5\n" + script
 		}
-	}
-	log, err := cluster.Host.Run(ctx, cluster.CancelScript(jobName(l))+"tail -c 8192 "+l.Site.File(l.ID, "log")+" 2>/dev/null\n"+l.Site.Remove(l.ID), nil)
+		if l.m.closed {
+			script += cluster.AwaitScript(jobName(l))
+		}
+	})
+	log, err := cluster.Host.Run(ctx, script+"tail -c 8192 "+l.Site.File(l.ID, "log")+" 2>/dev/null\n"+l.Site.Remove(l.ID), nil)
 	if failure, ok := errors.AsType[*remote.Error](context.Cause(l.ctx)); err != nil && ok && l.Target == l.Place && !failure.Unreachable {
 		// Slurm refused the job, so there is nothing to cancel.
 		_, err = cluster.Host.Run(ctx, l.Site.Remove(l.ID), nil)

@@ -67,21 +67,29 @@ fi
 tail -c 8192 %[1]s 2>/dev/null
 exit 0`, l.Site.File(l.ID, "log"))
 	l.link.retry(l.ctx, func() (done bool) {
-		return l.link.host.Stream(l.ctx, script, nil, &rewriter{log: &l.log}) == nil
+		reached := func() { l.update(func() { l.unreachable = false }) }
+		err := l.link.host.Stream(l.ctx, script, nil, &rewriter{log: &l.log, heard: reached})
+		l.update(func() { l.unreachable = err != nil })
+		return err == nil
 	})
 	if err := context.Cause(l.ctx); err != nil {
 		return err
 	}
-	return errors.New("the worker's process has ended")
+	return crash{errors.New("its process has ended")}
 }
 
 // A rewriter replaces a log with what is written to it.
 type rewriter struct {
 	log   *remote.Tail
 	begun bool
+	// heard, if set, is called at each write, even of nothing.
+	heard func()
 }
 
 func (r *rewriter) Write(p []byte) (int, error) {
+	if r.heard != nil {
+		r.heard()
+	}
 	if !r.begun && len(p) > 0 {
 		r.begun = true
 		r.log.Reset()

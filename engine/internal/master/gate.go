@@ -7,7 +7,6 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"strconv"
 	"strings"
@@ -128,14 +127,20 @@ func (g *gate) token(replace, stay bool) (transport.Token, error) {
 	return transport.Token{Addrs: g.outer.Addrs(), Cert: g.identity.Fingerprint(), Secret: g.keys.Secret}, nil
 }
 
-// tunnel lets workers join through a byte stream until it ends.
-func (g *gate) tunnel(stream io.ReadWriteCloser, chatter io.Writer) error {
+// tunnelToken returns the join token without addresses, and opens nothing.
+func (g *gate) tunnelToken() transport.Token {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if err := g.ctx.Err(); err != nil {
-		return err
+	return transport.Token{Cert: g.identity.Fingerprint(), Secret: g.keys.Secret}
+}
+
+// serveTunnel lets workers join through a tunnel until the context ends.
+func (g *gate) serveTunnel(ctx context.Context, tunnel net.PacketConn) {
+	e := transport.NewEndpoint(tunnel, g.identity)
+	defer e.Close()
+	if serve, err := e.Listen(transport.Gate{Admit: g.admit, Serve: g.m.serveWorker}); err == nil {
+		serve(ctx)
 	}
-	return g.serve(g.ctx, transport.NewEndpoint(transport.NewTunnel(stream, chatter), g.identity))
 }
 
 func (g *gate) outerAddrs() []string {

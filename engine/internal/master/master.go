@@ -109,9 +109,12 @@ func (m *Master) open() (err error) {
 	}
 	m.openMerges()
 	m.openFerry()
-	m.openLaunches()
 	socket, err := station.Listen(m.config.Home)
 	if err != nil {
+		return err
+	}
+	if err := m.openLaunches(); err != nil {
+		_ = socket.Close()
 		return err
 	}
 	m.work.Go(func() { m.serveClients(socket) })

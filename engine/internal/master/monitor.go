@@ -120,7 +120,10 @@ func (m *Master) workers(ctx context.Context, _ rpc.Nothing) ([]api.Worker, erro
 }
 
 func (m *Master) controlWorker(ctx context.Context, c api.WorkerControl) (rpc.Nothing, error) {
-	return rpc.Nothing{}, m.durably(ctx, func() error { return m.core.ControlWorker(c) })
+	return rpc.Nothing{}, m.durably(ctx, func() error {
+		m.retireLaunches(c)
+		return m.core.ControlWorker(c)
+	})
 }
 
 func (m *Master) token(_ context.Context, q api.TokenQuery) (string, error) {

@@ -1,23 +1,158 @@
 package worker
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
 
+	"drover/engine/internal/ferry"
+	"drover/engine/internal/outdir"
 	"drover/engine/internal/wire"
+	"drover/engine/timeouts"
 )
 
-// ferrying is the worker's part in moving files, and runFiles one run's.
-type (
-	ferrying struct{}
-	runFiles struct{}
-)
+// ferrying is the worker's part in moving files.
+type ferrying struct {
+	*ferry.Worker
+	mu    sync.Mutex
+	trips map[wire.AttemptID]trip
+}
 
-func (w *worker) openFerry()       {}
-func (w *worker) closeFerry()      {}
-func (w *worker) forgetFiles(*run) {}
+// A trip is an attempt whose folder is apart from the run's.
+type trip struct {
+	folder string
+	berth  *ferry.Berth
+}
 
-// siteFor gets an attempt's folder and inputs ready.
-func (w *worker) siteFor(_ context.Context, a *attempt) (site, error) { return w.sharedSite(a) }
+// runFiles says where a worker keeps a run's files: in the output folder once
+// it has seen the marker there, and until then in a berth.
+type runFiles struct {
+	mu     sync.Mutex
+	shared bool
+	berth  *ferry.Berth
+}
+
+func (w *worker) openFerry() {
+	w.ferry.trips = map[wire.AttemptID]trip{}
+	w.ferry.Worker = ferry.NewWorker(ferry.WorkerConfig{
+		Node: w.mesh, Scratch: w.scratch(), Folder: w.folderOf,
+		Stall: func() time.Duration { return w.limit(timeouts.Result) },
+	})
+}
+
+func (w *worker) closeFerry() {
+	for _, r := range w.runs {
+		r.files.close()
+	}
+}
+
+func (w *worker) forgetFiles(r *run) { w.work.Go(r.files.close) }
+
+func (f *runFiles) close() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.berth != nil {
+		f.berth.Close()
+		f.berth = nil
+	}
+}
+
+// scratch is the folder that the workers with this one's host id share.
+func (w *worker) scratch() string {
+	dir := os.Getenv(ferry.ScratchVariable)
+	if dir == "" {
+		cache, _ := os.UserCacheDir()
+		dir = filepath.Join(cmp.Or(os.Getenv("DROVER_HOME"), filepath.Join(cmp.Or(cache, os.TempDir()), "drover")), "scratch")
+	}
+	dir, _ = filepath.Abs(filepath.Join(dir, "host-"+url.PathEscape(w.config.Host)))
+	return dir
+}
+
+// berthFor returns nil if the worker shares the run's output folder.
+func (w *worker) berthFor(r *run) (_ *ferry.Berth, err error) {
+	f := &r.files
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.shared = f.shared || w.config.Station != nil || outdir.Marked(r.Output, r.Marker); f.shared {
+		return nil, nil
+	}
+	if f.berth == nil {
+		f.berth, err = w.ferry.Berth(r.ID, r.Marker, r.Recipe)
+	}
+	return f.berth, err
+}
+
+// folderOf returns the folder of an attempt that the worker holds.
+func (w *worker) folderOf(id wire.AttemptID) (string, bool) {
+	w.ferry.mu.Lock()
+	t, apart := w.ferry.trips[id]
+	w.ferry.mu.Unlock()
+	if apart {
+		return t.folder, true
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if a := w.attempts[id]; a != nil && !a.started.IsZero() {
+		return outdir.Task(a.run.Output, id.Index), true
+	}
+	return "", false
+}
+
+// siteFor gets an attempt's folder and inputs ready, for as long as ctx lasts.
+func (w *worker) siteFor(ctx context.Context, a *attempt) (site, error) {
+	berth, err := w.berthFor(a.run)
+	if err != nil {
+		return site{}, err
+	} else if berth == nil {
+		return w.sharedSite(a)
+	}
+	out, err := outdir.Attempt(berth.Output, a.ID.Index, a.Folder)
+	if err != nil {
+		return site{}, fmt.Errorf("cannot make the task's folder on %s: %w", w.config.Name, err)
+	}
+	release, err := berth.Stage(ctx, a.ID)
+	if err != nil {
+		return site{}, err
+	}
+	w.ferry.mu.Lock()
+	defer w.ferry.mu.Unlock()
+	w.ferry.trips[a.ID] = trip{out, berth}
+	context.AfterFunc(ctx, func() {
+		release()
+		w.ferry.mu.Lock()
+		defer w.ferry.mu.Unlock()
+		delete(w.ferry.trips, a.ID)
+	})
+	return site{out: out, root: berth.Output, staged: berth.Root}, nil
+}
 
 // bringBack sends the master the files of an attempt whose folder is apart.
-func (w *worker) bringBack(context.Context, *attempt, site, *wire.End) {}
+func (w *worker) bringBack(ctx context.Context, a *attempt, _ site, end *wire.End) {
+	w.ferry.mu.Lock()
+	t, there := w.ferry.trips[a.ID]
+	w.ferry.mu.Unlock()
+	err := context.Cause(ctx)
+	if there {
+		err = t.berth.Deliver(ctx, a.ID, t.folder, end.Outcome == wire.Succeeded)
+	}
+	switch {
+	case end.Outcome == wire.DiskTrouble:
+		// It is this worker's own disk, and no reason to pause the whole run.
+		end.Outcome, end.Reason = wire.Failed, "on worker "+w.config.Name+": "+end.Reason
+	case errors.Is(err, ferry.ErrMasterDisk):
+		end.Outcome, end.Reason = wire.DiskTrouble, err.Error()
+	case end.Outcome == wire.Failed && len(a.run.Recipe.Stage) == 0:
+		end.Reason += " (worker " + w.config.Name + " does not share the run's folder; list any inputs under stage)"
+	case err == nil || end.Outcome != wire.Succeeded:
+	case ctx.Err() != nil || errors.Is(err, ferry.ErrNotAccepted):
+		end.Outcome, end.Reason = wire.Interrupted, "its files did not reach the master"
+	default:
+		end.Outcome, end.Reason = wire.Failed, "its files cannot be brought back: "+err.Error()
+	}
+}

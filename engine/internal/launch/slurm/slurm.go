@@ -136,3 +136,9 @@ func (c Cluster) Query(ctx context.Context, names []string) (map[string]Status, 
 func (c Cluster) CancelScript(name string) string {
 	return prelude + "scancel --quiet" + c.selection(name) + " || exit\n"
 }
+
+// AwaitScript returns shell lines, to follow [Cluster.CancelScript], that wait up
+// to seven seconds for the job to leave the queue.
+func (c Cluster) AwaitScript(name string) string {
+	return "for pause in 0.2 0.8 2 4; do squeue --noheader --all --format=%j" + c.selection(name) + " | grep -qx " + name + " || break; sleep $pause; done\n"
+}

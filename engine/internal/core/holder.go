@@ -1,0 +1,46 @@
+package core
+
+import (
+	"drover/engine/api"
+	"drover/engine/internal/mesh"
+	"drover/engine/internal/wire"
+	"drover/engine/runfile"
+)
+
+// A Holder is the attempt whose files count as a task's.
+type Holder struct {
+	ID     wire.AttemptID
+	Worker string
+	// Remote is set if that worker is connected and is not the local one, and
+	// Exited once the program is done.
+	Remote, Exited bool
+	Job            *runfile.Job
+	Output         string
+	// Number and Folder are as in [wire.Start].
+	Number, Folder int
+}
+
+// Holder describes a task's attempt, if it has one under way.
+func (c *Core) Holder(id api.RunID, index int) (Holder, bool) {
+	r := c.findLive(id)
+	if r == nil || index < 0 || index >= r.Tasks.Len() {
+		return Holder{}, false
+	}
+	a := c.attemptOf(r, index)
+	if a == nil {
+		return Holder{}, false
+	}
+	w, row := a.slot.worker, a.row()
+	return Holder{
+		ID: a.id, Worker: w.ID, Remote: w.session != 0 && !w.Hello.Local, Exited: a.exited,
+		Job: r.job(), Output: r.Output, Number: int(row.Attempts), Folder: row.Troubles().Folder,
+	}, true
+}
+
+// Peer says how to reach a worker. It is zero unless the worker is connected.
+func (c *Core) Peer(id string) mesh.Peer {
+	if w := c.byID[id]; w != nil && w.session != 0 {
+		return w.peer()
+	}
+	return mesh.Peer{}
+}
