@@ -85,6 +85,7 @@ func foldIntegers(ctx context.Context, h array.Header, operands []*operand, out 
 				if err := o.next(array.Bytes(upper), array.Uint64); err != nil {
 					return err
 				}
+				flipHigh(upper, array.View[uint64](buffer))
 			case t.Size() < 8:
 				// 2³¹ tasks of 32 bits each fit an int64.
 				kernelsFor(t).addIntegers(narrow, buffer)
@@ -98,6 +99,7 @@ func foldIntegers(ctx context.Context, h array.Header, operands []*operand, out 
 		}
 		extendSign(upper, narrow)
 		addWide(low, high, array.View[uint64](array.Bytes(narrow)), upper)
+		flipHigh(high, low)
 		if err := out.write(array.Bytes(low), array.Uint64, false); err != nil {
 			return err
 		}
@@ -108,6 +110,14 @@ func foldIntegers(ctx context.Context, h array.Header, operands []*operand, out 
 func extendSign(high []uint64, values []int64) {
 	for i := range high {
 		high[i] = uint64(values[i] >> 63)
+	}
+}
+
+// flipHigh converts high halves to and from their stored form, which is zero,
+// and so takes no room, for a sum that fits an int64.
+func flipHigh(high, low []uint64) {
+	for i := range high {
+		high[i] ^= uint64(int64(low[i]) >> 63)
 	}
 }
 
@@ -149,6 +159,7 @@ func (s sum) finish(ctx context.Context, p *part, tasks int, in *operand, files 
 					return err
 				}
 			}
+			flipHigh(high, low)
 			for i := range sums {
 				sums[i] = float64(int64(low[i])) + 0x1p64*float64(int64(high[i]+low[i]>>63))
 				if !s.mean && !fits(low[i], high[i], t) {

@@ -1,0 +1,70 @@
+package merge
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"testing"
+)
+
+const (
+	workers, hosts = 96, 12
+	side           = 1024
+	fanIn          = 10
+	// direct is the fan-in at which every worker sends to the master.
+	direct = 0
+)
+
+func printHead(title string) {
+	fmt.Printf("\n%s\n%-22s %9s %12s %11s %11s %9s\n", title, "", "time", "master in", "status p50", "status p99", "peak RSS")
+}
+
+func (o outcome) print(name string) outcome {
+	fmt.Printf("%-22s %7.1f s %8.0f MiB %11s %11s %5d MiB\n", name, o.took.Seconds(), float64(o.Counters.ResultBytesIn)/(1<<20),
+		percentile(o.status, 50), percentile(o.status, 99), o.memory>>20)
+	return o
+}
+
+func compare(b *testing.B, title string, n network) {
+	results := newResults(b, workers, side, side)
+	for b.Loop() {
+		printHead(fmt.Sprintf("%d workers on %d hosts, 8 planes of %d×%[3]d each, %s", workers, hosts, side, title))
+		tree := newCluster(b, n, fanIn, workers, hosts).run(results, 1).print("drover")
+		flat := newCluster(b, n, direct, workers, hosts).run(results, 1).print("direct sending")
+		reduceWithMPI(b, n, results)
+		fmt.Printf("drover is %.1f times as fast as direct sending, and the master takes in 1/%.0f of the bytes\n",
+			flat.took.Seconds()/tree.took.Seconds(), float64(flat.Counters.ResultBytesIn)/float64(tree.Counters.ResultBytesIn))
+	}
+}
+
+func BenchmarkLoopback(b *testing.B) { compare(b, "on loopback", loopback()) }
+
+func BenchmarkGigabit(b *testing.B) { compare(b, "the master's link at 1 Gbit/s", shaped(b)) }
+
+func BenchmarkThreeTasksEach(b *testing.B) {
+	results := newResults(b, workers, side, side)
+	for b.Loop() {
+		printHead(fmt.Sprintf("%d workers on %d hosts, three tasks each, on loopback", workers, hosts))
+		o := newCluster(b, loopback(), fanIn, workers, hosts).run(results, 3).print("drover")
+		fmt.Printf("gap between a worker's tasks: %s at p50, %s at p99; no worker left\n", percentile(o.gaps, 50), percentile(o.gaps, 99))
+	}
+}
+
+// BenchmarkRealSize needs about 20 GB of disk.
+func BenchmarkRealSize(b *testing.B) {
+	const workers, hosts = 12, 3
+	results := newResults(b, workers, 5760, 4092)
+	for b.Loop() {
+		printHead(fmt.Sprintf("%d workers on %d hosts, 8 planes of 5760×4092 (%d MB) each, on loopback", workers, hosts, results.bytes()/1e6))
+		newCluster(b, loopback(), fanIn, workers, hosts).run(results, 1).print("drover")
+	}
+}
+
+// BenchmarkLoop runs the benchmark of the inner loops, which only their own package can reach.
+func BenchmarkLoop(b *testing.B) {
+	for b.Loop() {
+		loops := exec.Command("go", "test", "-run", "^$", "-bench", "Loop", "-benchtime", "1x", "drover/engine/internal/merge")
+		loops.Stdout, loops.Stderr = os.Stdout, os.Stderr
+		check(b, loops.Run())
+	}
+}
