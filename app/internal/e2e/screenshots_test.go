@@ -3,7 +3,10 @@ package e2e
 import (
 	"image"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
+	"syscall"
 	"testing"
 	"time"
 
@@ -23,7 +26,10 @@ type studio struct {
 // shoot takes a picture once the pointer is out of the way and toasts have gone.
 func (s studio) shoot(name string) {
 	s.Point(image.Pt(150, 24))
-	s.Expect("it has loaded", func(screen desk.Screen) bool { return !screen.Says("Loading…") })
+	s.Expect("it has loaded", func(screen desk.Screen) bool {
+		_, toast := screen.Find(inspect.Picture, "Message")
+		return !toast && !screen.Says("Loading…")
+	})
 	time.Sleep(time.Second)
 	s.Shoot(filepath.Join(s.images, name+".png"))
 	for _, item := range s.Screen().Items {
@@ -41,7 +47,12 @@ func TestScreenshots(t *testing.T) {
 	}
 	rig.Need(t, "gmx", "import")
 	r := rig.New(t)
-	// The pictures show these folders, so they get plain names.
+	// The pictures show the host and these folders, so they get plain names. The
+	// host's changes only for this thread, which ends with the test, and its children.
+	runtime.LockOSThread()
+	if err := syscall.Unshare(syscall.CLONE_NEWUTS); err != nil || syscall.Sethostname([]byte("workstation")) != nil {
+		t.Log("without root, the pictures show this machine's name")
+	}
 	r.Dir = "/tmp/lab"
 	r.Home = filepath.Join(r.Dir, "home")
 	if err := os.Mkdir(r.Dir, 0o700); err != nil {
@@ -54,8 +65,7 @@ func TestScreenshots(t *testing.T) {
 	r.Export("DROVER_HOME=" + r.Home)
 	d := desk.New(r.With(), 1280, 720)
 	driver := d.GPUs(gputest.Cards(4)...)
-	d.Serve("--no-local-worker")
-	d.Worker("workstation", "--host-id", "workstation")
+	d.Serve()
 	s := studio{d.Open(), images}
 	s.Click("Settings", "General", "Light", "Monitor")
 	s.See("GPU 3")
@@ -86,14 +96,16 @@ func (s studio) sweep(driver *gputest.Driver) {
 $GPU_ALLOC 5000
 [ "$1" = 3 ] && { sleep 2; echo "ValueError: the loss is not finite" >&2; exit 1; }
 awk -v lr="$1" -v seed="$2" 'BEGIN {
-  srand(seed); w = 4; steps = lr < 0.002 && seed == 1 ? 900 : 40 + 10 * seed
+  srand(seed); w = 4; steps = 60; pause = lr < 0.002 && seed == 1 ? 0.7 : 0.03 + 0.015 * seed
   for (i = 1; i <= steps; i++) {
     w -= lr * 2 * (w - 1 + rand() - 0.5)
-    printf "step %d/%d loss=%.4f\n", i, steps, (w - 1) ^ 2; fflush(); system("sleep 0.05")
+    printf "step %d/%d loss=%.4f\n", i, steps, (w - 1) ^ 2; fflush(); system("sleep " pause)
   }
 }'
 `)
-	driver.Change(3, func(c *gputest.Card) { c.Used = 15 * gputest.GiB })
+	other := exec.Command(s.Write("refine", "#!/bin/sh\n$GPU_ALLOC 15000 3\nsleep 600\n"))
+	other.Env = s.Env
+	s.StartCommand(other)
 	for i := range 4 {
 		driver.Change(i, func(c *gputest.Card) { c.Utilization = 55 + 12*i })
 	}
@@ -115,14 +127,15 @@ label = "Loss"`)
 	s.Click("Overview")
 	s.Item(inspect.Button, "Extend")
 	s.shoot("warning")
+	s.Click("Extend")
 	s.Wait(run)
 	s.Click("Settings", "Light", "Monitor", "Timeline")
 	s.shoot("timeline")
 	s.Click("Results")
 	s.Item(inspect.Picture, "Task 0")
 	s.shoot("plot")
-	s.Click("Log")
-	s.Fill("Search the log", "step 60")
+	s.Click("Switch run", "gromacs #2 · succeeded", "Log")
+	s.Fill("Search the log", "mdrun")
 	s.Press("Return")
 	s.shoot("log")
 }
@@ -133,6 +146,12 @@ func (s studio) pages() {
 	s.Click("Timeouts", "command")
 	s.shoot("timeouts")
 	s.Click("History")
+	s.Tap(s.See("4 failed"))
+	s.Click("Compare")
+	s.Tap(s.See("4 of 4 done"))
+	s.See("Settings compared")
+	s.shoot("compare")
+	s.Click("Close")
 	s.shoot("history")
 	s.Click("Add a panel", "New panel")
 	s.shoot("editor")
@@ -140,7 +159,7 @@ func (s studio) pages() {
 	s.Fill("Login node", "login.example.org")
 	s.Fill("Partition", "gpu")
 	s.Click("Save")
-	s.Expect("the toast has gone", func(screen desk.Screen) bool { return screen.Says("1 profile") && !screen.Says("Saved") })
+	s.See("1 profile")
 	s.shoot("profiles")
 	s.Click("Doctor")
 	s.shoot("doctor")
@@ -152,16 +171,16 @@ func (s studio) crowd() {
 	for i := range cards {
 		cards[i].Utilization = 60 + 5*i
 	}
-	s.GPUs(cards...)
 	for _, name := range []string{"node1", "node2", "node3", "node4", "node5", "node6", "node7", "node8", "node9", "node10"} {
+		s.GPUs(cards...)
 		s.Worker(name, "--host-id", name)
 	}
-	s.Click("Workers")
-	s.shoot("workers")
 	run := s.Submit(`name = "many"
 count = 80
 command = '$GPU_ALLOC 6000; n=$((20 + {{index}} * 37 % 60)); for i in $(seq $n); do echo "drover: progress $i/$n"; sleep 1; done'`)
 	s.Click("many #4", "GPUs")
 	s.Await(run, "the bars have moved", func(run rig.Run) bool { return run.State == api.Running && run.Progress != nil && *run.Progress > 0.35 })
 	s.shoot("gpus")
+	s.Click("Workers")
+	s.shoot("workers")
 }

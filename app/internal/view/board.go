@@ -146,7 +146,12 @@ func (p past) advance(t *Tile, now time.Time) past {
 		if use != nil && *use > 0 {
 			sample = string([]byte{byte(min(*use, 100))})
 		}
-		p.history, p.sampled = p.history[steps:]+strings.Repeat(noReading, int(steps)-1)+sample, now.Truncate(historyStep)
+		// Overviews come a little less often than steps; a longer gap is a true one.
+		between := noReading
+		if steps == 2 {
+			between = sample
+		}
+		p.history, p.sampled = p.history[steps:]+strings.Repeat(between, int(steps)-1)+sample, now.Truncate(historyStep)
 	}
 	running := slices.ContainsFunc(t.Attempts, func(a *api.Attempt) bool { return a.State == api.Running })
 	switch {

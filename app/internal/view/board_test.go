@@ -85,8 +85,8 @@ func TestHistoryKeepsTime(t *testing.T) {
 	history(10, 0)
 	history(99, historyStep/2)
 	history(20, historyStep)
-	got := history(30, 3*historyStep)
-	if want := "\x0a\x14" + noReading + "\x1e"; len(got) != HistoryLength || !strings.HasSuffix(got, want) {
+	got := history(30, 4*historyStep)
+	if want := "\x0a\x14" + noReading + noReading + "\x1e"; len(got) != HistoryLength || !strings.HasSuffix(got, want) {
 		t.Errorf("got %q, want %d bytes ending in %q", got, HistoryLength, want)
 	}
 	if got := history(40, -time.Hour); len(got) != HistoryLength {

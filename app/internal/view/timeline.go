@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -21,6 +22,8 @@ type Timeline struct {
 	Lanes []Lane
 	// Length runs from the first start to the last end.
 	Length api.Seconds
+	// Longest holds the spans that took longest, the longest first.
+	Longest []Span
 	// Partial is set when earlier tasks were left out.
 	Partial bool
 }
@@ -70,11 +73,12 @@ func layOut(tasks []api.Task) (line Timeline) {
 		t := &tasks[i]
 		from := api.SecondsOf(t.Started.Sub(tasks[0].Started))
 		span := Span{t, from, from + t.Elapsed, t.Elapsed > slow}
-		line.Length = max(line.Length, span.To)
+		line.Length, line.Longest = max(line.Length, span.To), append(line.Longest, span)
 		for _, name := range deviceNames(*t) {
 			devices[name] = place(devices[name], name, span)
 		}
 	}
+	slices.SortStableFunc(line.Longest, func(a, b Span) int { return cmp.Compare(b.Task.Elapsed, a.Task.Elapsed) })
 	for _, name := range slices.SortedFunc(maps.Keys(devices), Natural) {
 		for _, lane := range devices[name] {
 			lane.Busy = min(1, lane.Busy/max(float64(line.Length), 1e-9))

@@ -71,6 +71,7 @@ func (s *shell) watch(ctx context.Context) {
 			s.loop.Deliver(true, func() { s.trouble = err.Error() })
 		} else {
 			now := time.Now()
+			urgent = urgent || len(s.wake) > 0
 			hosts, events := board.Update(o, now), news.Update(o.Runs)
 			s.loop.Deliver(urgent, func() { s.take(o, hosts, events, now); rest = s.stage.Pace() })
 		}

@@ -16,11 +16,13 @@ import (
 type field struct {
 	panel.Field
 	input kit.Input
+	// short fields hold a few letters, and look it.
+	short bool
 }
 
 func newField(def panel.Field, text string) *field {
 	script := def.Kind == panel.Script
-	d := &field{Field: def, input: kit.Input{Hint: def.Example, Lines: script, Mono: script}}
+	d := &field{Field: def, input: kit.Input{Hint: def.Example, Lines: script, Mono: script}, short: def.Kind == panel.Number}
 	d.input.SetText(text)
 	return d
 }
@@ -58,7 +60,7 @@ func (s *shell) drawField(f *kit.Frame, col *kit.Rect, d *field, problem, dir st
 
 	height := float32(kit.Control)
 	if d.Kind == panel.Script {
-		height = float32(min(max(3, strings.Count(d.text(), "\n")+1), 12))*16 + 16
+		height = float32(min(max(3, strings.Count(d.text(), "\n")+1), 12))*17 + 15
 	}
 	box := right.CutTop(height)
 	f.Spot(kit.Spot{Rect: box, Drop: d.take})
@@ -87,7 +89,7 @@ func (s *shell) drawControl(f *kit.Frame, box kit.Rect, d *field, dir string) ki
 		box.W = min(box.W, 280)
 		f.Select(box, d.Label, cmp.Or(d.text(), "none"), d.choices)
 		return box
-	case d.Kind == panel.Number:
+	case d.short:
 		box.W = min(box.W, 160)
 	case d.isPath() && s.Attached == "": // an attached master's files are not this machine's
 		f.ButtonsRight(&box, kit.Button{Label: "Browse for " + d.Label, Icon: theme.FolderOpenIcon(), Bare: true, Do: func() {

@@ -30,8 +30,7 @@ func (v *runView) drawHeader(f *kit.Frame, r *kit.Rect) {
 	stateChip(f, &row, run.State)
 
 	r.CutTop(kit.Gap)
-	_, tint := stateLook(f, run.State)
-	f.Bar(r.CutTop(10), "Run", run.Progress, tint)
+	drawRunBar(f, r.CutTop(10), run)
 	line := r.CutTop(26)
 	if run.State.Ended() {
 		f.TextRight(&line, view.Join(view.Took(run), "ended "+view.When(run.Ended, v.heard)), f.Small())
@@ -42,6 +41,20 @@ func (v *runView) drawHeader(f *kit.Frame, r *kit.Rect) {
 		}
 	}
 	f.Text(line, view.Tally(run.Counts), f.Small())
+}
+
+// drawRunBar ends what is done with the share that failed.
+func drawRunBar(f *kit.Frame, r kit.Rect, run api.Run) {
+	_, tint := stateLook(f, run.State)
+	share := func(n int) float64 { return float64(n) / float64(max(1, run.Counts.Total)) }
+	failed := kit.Share{Of: share(run.Counts.Failed), Color: f.Colors.Bad}
+	if run.State.Ended() {
+		f.Stack(r, kit.Share{Of: share(run.Counts.Succeeded), Color: f.Colors.Good}, failed)
+		return
+	}
+	if f.Bar(r, "Run", run.Progress, tint); run.Progress != nil && failed.Of > 0 {
+		f.Stack(r, kit.Share{Of: *run.Progress - failed.Of, Color: tint}, failed)
+	}
 }
 
 func (v *runView) controls(f *kit.Frame) (buttons []kit.Button) {
@@ -99,8 +112,10 @@ func (v *runView) drawAlerts(f *kit.Frame, r *kit.Rect) {
 		extend := v.extendButton(due)
 		extend.Label += " to " + units.FormatDuration(view.Longer(due.Deadline.Limit))
 		f.Notice(r, theme.WarningIcon(), f.Colors.Warn, text+".", extend)
+	case run.State.Ended() && v.monitor.tab != overviewTab && v.monitor.tab != tasksTab && v.monitor.tab != reportTab:
+		// The other tabs need the room, and the header says how it ended.
 	case failed.Timeout == timeouts.Task || failed.Timeout == timeouts.Stall:
-		f.Notice(r, theme.ErrorIcon(), f.Colors.Bad, fmt.Sprintf("Task %d: %s", failed.Index, failed.Reason), v.raiseButton(failed.Timeout))
+		f.Notice(r, theme.ErrorIcon(), f.Colors.Bad, fmt.Sprintf("Task %d %s.", failed.Index, failed.Reason), v.raiseButton(failed.Timeout))
 	case run.Reason != "" && run.State != api.Succeeded && run.State != api.Cancelled:
 		icon, tint := stateLook(f, run.State)
 		f.Notice(r, icon, tint, run.Reason)

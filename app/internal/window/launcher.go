@@ -58,7 +58,7 @@ func (s *shell) newLauncher(last prefs.Form) launcher {
 			Help: "What one task needs. Given, tasks may share a GPU; empty, each has one alone.",
 		}, last.GPUMemory),
 	}
-	l.check.Settle = typingPause
+	l.check.Settle, l.gpuMemory.short = typingPause, true
 	return l
 }
 
@@ -237,5 +237,5 @@ func (l *launcher) drawPlan(f *kit.Frame, col *kit.Rect, s api.Submission, key s
 		f.Text(row, string(p.Strategy), style)
 	}
 	col.CutTop(4)
-	f.Paragraph(col, plan.Note, f.Small(), 5)
+	f.Paragraph(col, view.Sentence(plan.Note), f.Small(), 5)
 }

@@ -3,7 +3,6 @@ package window
 import (
 	"context"
 	"strings"
-	"unicode/utf8"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
@@ -113,7 +112,7 @@ func (p *logPane) drawLines(f *kit.Frame, r kit.Rect) {
 	// bottom is the first line when the last one is at the bottom of the pane.
 	bottom, used := len(part.Lines), 0
 	for bottom > 0 {
-		if used += wrappedRows(part.Lines[bottom-1].Text, columns); used > rows && bottom < len(part.Lines) {
+		if used += len(logs.Wrap(part.Lines[bottom-1].Text, columns)); used > rows && bottom < len(part.Lines) {
 			break
 		}
 		bottom--
@@ -129,6 +128,12 @@ func (p *logPane) drawLines(f *kit.Frame, r kit.Rect) {
 	var bottoms []float32
 	text.H = float32(rows) * logLeading
 	f.Clipped(kit.Rect{X: r.X, Y: text.Y, W: r.W, H: text.H}, func() {
+		// At the end, what fits of one more line fills the top.
+		if first == bottom && bottom > 0 {
+			above := float32(used-rows) * logLeading
+			text.Y, text.H = text.Y-above, text.H+above
+			p.drawLine(f, &text, part.Lines[first-1], columns)
+		}
 		for _, line := range part.Lines[first:] {
 			if text.H < 1 {
 				break
@@ -150,10 +155,6 @@ func (p *logPane) drawLines(f *kit.Frame, r kit.Rect) {
 			}
 		})
 	}
-}
-
-func wrappedRows(text string, columns int) int {
-	return max(1, (utf8.RuneCountInString(text)+columns-1)/columns)
 }
 
 // scroll makes a line of the loaded part the first, and loads more where that nears its edge.
@@ -178,12 +179,10 @@ func (p *logPane) isMarked(line logs.Line) bool {
 }
 
 func (p *logPane) drawLine(f *kit.Frame, col *kit.Rect, line logs.Line, columns int) {
-	style, runes := f.Code(), []rune(line.Text)
-	for range wrappedRows(line.Text, columns) {
-		row, n := kit.Rect{X: col.X, Y: col.Y, W: col.W + gap, H: logLeading}, min(columns, len(runes))
+	style := f.Code()
+	for _, text := range logs.Wrap(line.Text, columns) {
+		row := kit.Rect{X: col.X, Y: col.Y, W: col.W + gap, H: logLeading}
 		col.CutTop(logLeading)
-		text := string(runes[:n])
-		runes = runes[n:]
 		if p.isMarked(line) {
 			f.Fill(row.Inset(-gap, 0), 0, f.Colors.Wash(f.Colors.Accent))
 		}

@@ -77,5 +77,6 @@ func (s *shell) drawToast(f *kit.Frame, r kit.Rect) {
 	style := f.Body().In(f.Colors.Card).Centered()
 	box := r.CutBottom(84).Center(min(r.W-2*margin, f.Width(s.toast, style.Font)+36), 34)
 	f.Fill(box, 17, f.Colors.Text)
+	f.Describe(box, "Message", s.toast)
 	f.Text(box.Inset(16, 0), s.toast, style)
 }

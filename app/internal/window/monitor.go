@@ -129,7 +129,7 @@ func (m *monitor) drawTab(f *kit.Frame, r kit.Rect, v *runView) {
 
 func (v *runView) loadReport() async.Result[api.Report] {
 	id := v.run.ID
-	return v.summary.Get(v.loop, struct{}{}, v.whileLive(v.run, v.slowly()), func(ctx context.Context) (api.Report, error) {
+	return v.summary.Get(v.loop, struct{}{}, v.whileLive(v.run, v.slowly()+uint64(v.run.Counts.Failed)), func(ctx context.Context) (api.Report, error) {
 		return v.Client.Report(ctx, id)
 	})
 }
@@ -143,7 +143,7 @@ func (m *monitor) drawWelcome(f *kit.Frame, r kit.Rect) {
 		return
 	}
 	f.Empty(r, "Nothing has run yet",
-		"The example hides particles in a noisy image and finds them again, in about half a minute. For your own work, pick a panel on the left, or drop a run file here.",
+		"The example hides particles in a noisy image and finds them again.\nFor your own work, pick a panel on the left, or drop a run file here.",
 		kit.Button{Label: "Run the example", Icon: theme.MediaPlayIcon(), Kind: kit.Primary, Do: m.example()},
 		kit.Button{Label: "Open a run file…", Do: m.chooseRunFile})
 }

@@ -24,7 +24,8 @@ type plot struct {
 	curves async.Value[int, []curve]
 	last   []curve
 	// reads counts the loads that a long log has called for beyond the usual ones.
-	reads uint64
+	reads       uint64
+	logarithmic bool
 }
 
 // A curve is what a task printed on each of its two streams.
@@ -85,9 +86,16 @@ func (v *runView) drawPlot(f *kit.Frame, r kit.Rect, what runfile.Plot) {
 		f.Empty(r, "No "+plotLabel(what)+" yet", "The plot starts once a task prints a line that matches "+what.Pattern)
 		return
 	}
-	section(f, &r, plotLabel(what)+", each time that it was printed")
-	key := r.CutRight(min(220, r.W/3))
-	at := drawAxes(f, r, low, high, longest)
+	title := r.CutTop(kit.Control)
+	if low > 0 {
+		f.Switch(title.CutRight(kit.SwitchWidth+6), "Log scale", p.logarithmic, func() { p.logarithmic = !p.logarithmic })
+		title.CutRight(6)
+		f.TextRight(&title, "Log scale", f.Small())
+	}
+	f.Text(title, plotLabel(what)+", each time that it was printed", f.Body().Bold())
+	key := r.CutRight(min(180, r.W/3))
+	at := drawAxes(f, r, low, high, longest, p.logarithmic && low > 0)
+	var labels []kit.Rect
 	colors := []kit.Color{f.Colors.Busy, f.Colors.Warn, f.Colors.Accent, f.Colors.Others, f.Colors.Bad, f.Colors.Muted}
 	for i, c := range p.last {
 		s, width := c.series(), float32(1.3)
@@ -104,7 +112,12 @@ func (v *runView) drawPlot(f *kit.Frame, r kit.Rect, what runfile.Plot) {
 			f.Line(x, y, nextX, nextY, width, colors[i])
 			x, y = nextX, nextY
 		}
-		f.Text(kit.Rect{X: x + 4, Y: y - 8, W: 40, H: 16}, "#"+strconv.Itoa(c.task.Index), f.Small().Sized(11).In(colors[i]))
+		label := kit.Rect{X: x + 4, Y: y - 6, W: 40, H: 12}
+		for slices.ContainsFunc(labels, func(other kit.Rect) bool { return !other.Intersect(label).Empty() }) {
+			label.Y -= 2
+		}
+		labels = append(labels, label)
+		f.Text(label, "#"+strconv.Itoa(c.task.Index), f.Small().Sized(11).In(colors[i]))
 		f.Describe(r, "Task "+strconv.Itoa(c.task.Index), view.Count(s.Count, "value"))
 	}
 }
@@ -123,7 +136,12 @@ func (v *runView) drawCurveKey(f *kit.Frame, r kit.Rect, c curve, color kit.Colo
 }
 
 // drawAxes returns where the n-th value goes.
-func drawAxes(f *kit.Frame, r kit.Rect, low, high float64, count int) func(n int, value float64) (x, y float32) {
+func drawAxes(f *kit.Frame, r kit.Rect, low, high float64, count int, logarithmic bool) func(n int, value float64) (x, y float32) {
+	scaled, plain, digits := func(v float64) float64 { return v }, func(v float64) float64 { return v }, 6
+	if logarithmic {
+		scaled, plain, digits = math.Log10, func(v float64) float64 { return math.Pow(10, v) }, 3
+	}
+	low, high = scaled(low), scaled(high)
 	pad := max((high-low)*0.05, math.Abs(high)*1e-6, 1e-12)
 	low, high = low-pad, high+pad
 	r.CutTop(kit.Gap)
@@ -131,15 +149,15 @@ func drawAxes(f *kit.Frame, r kit.Rect, low, high float64, count int) func(n int
 	below := r.CutBottom(22)
 	beside := r.CutLeft(66)
 	at := func(n int, value float64) (x, y float32) {
-		return r.X + r.W*float32(n)/float32(max(1, count-1)), r.Bottom() - r.H*float32((value-low)/(high-low))
+		return r.X + r.W*float32(n)/float32(max(1, count-1)), r.Bottom() - r.H*float32((scaled(value)-low)/(high-low))
 	}
 	for _, tick := range view.Ticks(low, high, int(r.H/50)) {
-		_, y := at(0, tick)
+		_, y := at(0, plain(tick))
 		f.Fill(kit.Rect{X: r.X, Y: y, W: r.W, H: 1}, 0, f.Colors.Track)
-		f.Text(kit.Rect{X: beside.X, Y: y - 8, W: beside.W - kit.Gap, H: 16}, strconv.FormatFloat(tick, 'g', 6, 64), f.Small().Right())
+		f.Text(kit.Rect{X: beside.X, Y: y - 8, W: beside.W - kit.Gap, H: 16}, strconv.FormatFloat(plain(tick), 'g', digits, 64), f.Small().Right())
 	}
 	for _, tick := range view.Ticks(1, float64(count), min(count-1, int(r.W/80))) {
-		x, _ := at(int(tick)-1, low)
+		x, _ := at(int(tick)-1, 1)
 		f.Text(kit.Rect{X: x - 36, Y: below.Y, W: 72, H: below.H}, view.Number(int(tick)), f.Small().Centered())
 	}
 	f.Rule(r)

@@ -119,6 +119,7 @@ func (m *profileForm) duration(def panel.Field, target *time.Duration) {
 		}
 		return err
 	})
+	m.fields[len(m.fields)-1].short = true
 }
 
 func (m *profileForm) arguments(def panel.Field, target *[]string) {

@@ -89,13 +89,13 @@ func (p *profiles) open(d api.Document) {
 
 func (p *profiles) drawList(f *kit.Frame, r kit.Rect) {
 	f.Table(r, &p.list, kit.Table{
-		Columns: []kit.Column{{Title: view.Count(len(p.profileTexts), "profile"), Flex: 1}}, Rows: len(p.profileTexts), RowHeight: 46,
+		Columns: []kit.Column{{Title: view.Count(len(p.profileTexts), "profile"), Flex: 1}}, Rows: len(p.profileTexts), RowHeight: 64,
 		Row: func(i int, row kit.Rect, cells []kit.Rect) {
-			d, cell := p.profileTexts[i], cells[0].Band(36)
+			d, cell := p.profileTexts[i], cells[0].Inset(0, 6)
 			f.Row(kit.Spot{Rect: row, Tap: func() { p.open(d) }}, p.form != nil && p.form.storedName == d.Name || p.broken != nil && p.broken.Name == d.Name)
 			f.Text(cell.CutTop(19), d.Name, f.Body().Bold())
 			if parsed, err := profile.Parse(d.Name, d.Text); err == nil {
-				f.Text(cell, string(parsed.Launcher)+": "+parsed.Summary(), f.Small())
+				f.Paragraph(&cell, string(parsed.Launcher)+": "+parsed.Summary(), f.Small(), 2)
 			} else {
 				marked(f, cell, theme.WarningIcon(), "needs mending", f.Small().In(f.Colors.Warn))
 			}

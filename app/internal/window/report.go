@@ -13,9 +13,11 @@ import (
 // fact cuts a name and its value off the top of col, unless the value is empty.
 func fact(f *kit.Frame, col *kit.Rect, name, value string) {
 	if value != "" {
-		row := col.CutTop(23)
-		f.Text(row.CutLeft(min(150, row.W*0.42)), name, f.Body().In(f.Colors.Muted))
-		f.Text(row, value, f.Body())
+		right := *col
+		left := right.CutLeft(min(150, col.W*0.42))
+		f.Paragraph(&left, name, f.Body().In(f.Colors.Muted), 1)
+		f.Paragraph(&right, value, f.Body(), 3)
+		col.CutTop(right.Y - col.Y + 4)
 	}
 }
 

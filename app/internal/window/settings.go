@@ -96,7 +96,7 @@ func newGeneralForm(s api.Settings) *generalForm {
 			Label: "Fan-in", Kind: panel.Number, Integer: true, Min: new(0.0), Max: new(1e6), Help: "How many results one leader merges. 0 sends all to the master.",
 		}, strconv.Itoa(s.FanIn)),
 	}
-	g.stored = g.typed()
+	g.stored, g.ceiling.short = g.typed(), true
 	return g
 }
 

@@ -3,7 +3,6 @@ package window
 import (
 	"context"
 	"path"
-	"strings"
 
 	"fyne.io/fyne/v2/theme"
 
@@ -158,9 +157,7 @@ func (v *runView) drawTaskNotice(f *kit.Frame, r *kit.Rect, t api.Task) {
 	}
 	var buttons []kit.Button
 	if t.State == api.Failed {
-		if lines := strings.Split(strings.TrimSpace(t.LastLines), "\n"); lines[0] != "" {
-			text += "\n" + strings.Join(lines[max(0, len(lines)-2):], "\n")
-		}
+		text = view.Detail(t)
 		if (t.Timeout == timeouts.Task || t.Timeout == timeouts.Stall) && t.Timeout != v.firstFailed().Timeout {
 			buttons = append(buttons, v.raiseButton(t.Timeout))
 		}

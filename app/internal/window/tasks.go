@@ -121,7 +121,7 @@ func (v *runView) taskColumns(f *kit.Frame, wide bool) []taskColumn {
 		{sorted(kit.Column{Title: "Time", Width: 52, Right: true}, api.ByElapsed), text(f.Small().Right(), taskTime)},
 	}
 	if !wide {
-		columns[3].draw = drawProgressOrReason
+		columns[3].draw, columns[3].Flex = drawProgressOrReason, 0.9
 		return columns
 	}
 	columns[3].Flex = 0.25
@@ -175,6 +175,7 @@ func (v *runView) drawTable(f *kit.Frame, r kit.Rect) {
 	}
 	table.Row = func(i int, row kit.Rect, cells []kit.Rect) {
 		if t, loaded := page.row(i); loaded {
+			t = v.freshest(t)
 			f.Row(kit.Spot{Rect: row, Tap: func() { v.tapTask(t) }, Menu: func() []kit.Choice { return v.taskChoices(t) }}, t.Index == selected.Index)
 			for c, column := range columns {
 				column.draw(f, cells[c], t)
@@ -184,6 +185,16 @@ func (v *runView) drawTable(f *kit.Frame, r kit.Rect) {
 	f.Table(r, &v.table.scroll, table)
 	f.OnKey(kit.Key{Name: fyne.KeyDown}, func() { v.step(page, selected, 1) })
 	f.OnKey(kit.Key{Name: fyne.KeyUp}, func() { v.step(page, selected, -1) })
+}
+
+// freshest takes a running task from the overview, so that its row agrees with its tile.
+func (v *runView) freshest(t api.Task) api.Task {
+	for i := 0; t.State == api.Running && i < len(v.overview.Attempts); i++ {
+		if a := &v.overview.Attempts[i]; a.Index == t.Index && a.Run == v.run.ID {
+			return a.Task
+		}
+	}
+	return t
 }
 
 // tapTask selects a task; a second click opens its log.

@@ -2,6 +2,7 @@ package window
 
 import (
 	"strconv"
+	"strings"
 
 	"fyne.io/fyne/v2/theme"
 
@@ -131,7 +132,7 @@ func (m *monitor) drawSmallTile(f *kit.Frame, r kit.Rect, t *view.Tile) {
 	r = r.Inset(6, 3)
 	line, style := r.CutTop(16), f.Small().Sized(11)
 	f.TextLeft(&line, t.Name(), style.Bold().In(f.Colors.Text))
-	word := t.Vacancy()
+	word, _, _ := strings.Cut(t.Vacancy(), " by ")
 	switch due := t.Due(); {
 	case due != nil:
 		word = view.Countdown(due.Deadline.Left)

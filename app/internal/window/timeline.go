@@ -11,9 +11,12 @@ import (
 	"drover/engine/api"
 )
 
+// maxLane is the height of a lane where there is room.
+const maxLane = 44
+
 type timeline struct {
-	loaded async.Value[struct{}, view.Timeline]
-	scroll kit.Scroll
+	loaded          async.Value[struct{}, view.Timeline]
+	scroll, longest kit.Scroll
 }
 
 func (v *runView) drawTimeline(f *kit.Frame, r kit.Rect) {
@@ -21,8 +24,12 @@ func (v *runView) drawTimeline(f *kit.Frame, r kit.Rect) {
 	got := v.timeline.loaded.Get(v.loop, struct{}{}, v.whileLive(v.run, v.slowly()), func(ctx context.Context) (view.Timeline, error) {
 		return view.LoadTimeline(ctx, v.Client, id)
 	})
-	f.Card(r)
 	line := got.Value
+	if lanes := float32(len(line.Lanes))*maxLane + 72; len(line.Lanes) > 0 && r.H-lanes > 130 {
+		v.drawLongest(f, r.CutBottom(r.H-lanes-gap), line.Longest)
+		r.CutBottom(gap)
+	}
+	f.Card(r)
 	if !ready(f, r, got) {
 		return
 	}
@@ -38,7 +45,7 @@ func (v *runView) drawTimeline(f *kit.Frame, r kit.Rect) {
 	}
 	const busyWidth = 48
 	plot := kit.Rect{X: r.X + names, Y: r.Y + 24, W: r.W - names - busyWidth, H: r.H - 28}
-	height := min(max(16, float32(int(plot.H/float32(len(line.Lanes))))), 56)
+	height := min(max(16, float32(int(plot.H/float32(len(line.Lanes))))), maxLane)
 	x := func(t api.Seconds) float32 { return plot.X + plot.W*float32(t/max(line.Length, 1e-6)) }
 	axis := r.CutTop(24)
 	f.Text(axis, "busy", f.Small().Right())
@@ -56,6 +63,22 @@ func (v *runView) drawTimeline(f *kit.Frame, r kit.Rect) {
 				v.drawSpans(f, row.Inset(0, height/7), lane.Spans, x)
 			}
 		}
+	})
+}
+
+func (v *runView) drawLongest(f *kit.Frame, r kit.Rect, spans []view.Span) {
+	f.Table(r, &v.timeline.longest, kit.Table{
+		Columns: []kit.Column{{Title: "Longest tasks", Width: 100, Flex: 1}, {Title: "State", Width: stateWidth}, {Title: "Where", Width: 150}, {Flex: 1.5}, {Title: "Time", Width: 56, Right: true}},
+		Rows:    min(len(spans), int((r.H-34)/rowHeight)), RowHeight: rowHeight,
+		Row: func(i int, row kit.Rect, cells []kit.Rect) {
+			t := *spans[i].Task
+			f.Row(kit.Spot{Rect: row, Tap: func() { v.selection.pick(t); v.monitor.tab = logTab }}, false)
+			f.Text(cells[0], view.TaskName(t), f.Body())
+			drawState(f, cells[1], t.State)
+			f.Text(cells[2], view.Place(t), f.Small())
+			f.Stack(cells[3].Band(6), kit.Share{Of: float64(t.Elapsed / max(spans[0].Task.Elapsed, 1e-9)), Color: spanColor(f, spans[i])})
+			f.Text(cells[4], view.Time(t.Elapsed), f.Small().Right())
+		},
 	})
 }
 

@@ -3,7 +3,6 @@ package window
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"fyne.io/fyne/v2/theme"
 
@@ -70,7 +69,7 @@ func (t *timeoutTable) drawRow(f *kit.Frame, cells []kit.Rect, s *shell, def tim
 	if err != nil {
 		marked(f, name, theme.ErrorIcon(), err.Error(), f.Small().In(f.Colors.Bad))
 	} else {
-		f.Text(name, strings.ToUpper(def.Clock[:1])+def.Clock[1:]+": "+def.Effect, f.Small())
+		f.Text(name, view.Sentence(def.Clock+": "+def.Effect), f.Small())
 	}
 
 	value := cells[1].Band(kit.Control)

@@ -1,6 +1,7 @@
 package window
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -41,16 +42,27 @@ func (p *workers) draw(f *kit.Frame, r kit.Rect) {
 				col.CutTop(kit.Gap)
 			}
 		}
+		tiles := p.tilesByGPU()
 		for i := range all {
 			if card := col.CutTop(58 + float32(len(all[i].GPUs))*rowHeight + min(1, float32(len(all[i].GPUs)))*kit.Gap); f.Visible(card) {
-				p.drawWorker(f, card, &all[i])
+				p.drawWorker(f, card, &all[i], tiles)
 			}
 			col.CutTop(kit.Gap)
 		}
 	})
 }
 
-func (p *workers) drawWorker(f *kit.Frame, r kit.Rect, w *api.Worker) {
+func (p *workers) tilesByGPU() map[*api.GPU]*view.Tile {
+	tiles := map[*api.GPU]*view.Tile{}
+	for _, h := range p.hosts {
+		for i := range h.Tiles {
+			tiles[h.Tiles[i].GPU] = &h.Tiles[i]
+		}
+	}
+	return tiles
+}
+
+func (p *workers) drawWorker(f *kit.Frame, r kit.Rect, w *api.Worker, tiles map[*api.GPU]*view.Tile) {
 	f.Card(r)
 	top := r.CutTop(58).Inset(14, kit.Gap)
 	f.ButtonsRight(&top, p.workerButtons(w)...)
@@ -74,7 +86,7 @@ func (p *workers) drawWorker(f *kit.Frame, r kit.Rect, w *api.Worker) {
 	for i := range w.GPUs {
 		row := r.CutTop(rowHeight)
 		f.Fill(row.CutTop(1), 0, f.Colors.Track)
-		p.drawGPU(f, row.Inset(14, 0), &view.Tile{Worker: w, GPU: &w.GPUs[i]})
+		p.drawGPU(f, row.Inset(14, 0), cmp.Or(tiles[&w.GPUs[i]], &view.Tile{Worker: w, GPU: &w.GPUs[i]}))
 	}
 }
 
@@ -95,10 +107,14 @@ func (p *workers) drawGPU(f *kit.Frame, row kit.Rect, t *view.Tile) {
 	row.CutLeft(kit.Gap)
 	f.Text(row.CutLeft(108), view.MemoryUse(g), f.Small())
 	f.Text(row.CutLeft(140), view.Join(view.Utilization(g), view.Climate(g)), f.Small())
-	if g.Problem != "" {
+	switch {
+	case g.Problem != "":
 		marked(f, row, theme.ErrorIcon(), g.Problem, f.Small().In(f.Colors.Bad))
-	} else if g.Off || len(g.Others) > 0 {
+	case len(t.Attempts) == 0:
 		f.Text(row, t.Vacancy(), f.Small())
+	default:
+		f.Text(row.CutLeft(row.W*0.45), view.Count(len(t.Attempts), "task"), f.Small().In(f.Colors.Text))
+		attemptBars(f, row.Band(6), t)
 	}
 }
 

@@ -45,6 +45,7 @@ func New(r *rig.Rig, width, height int) *Desk {
 	private := r.TempDir()
 	r.Export("DISPLAY=:"+number, "DBUS_SESSION_BUS_ADDRESS=unix:path="+filepath.Join(private, "no-bus"), "XDG_CONFIG_HOME="+private, "FYNE_SCALE=1")
 	r.Write(filepath.Join(private, "openbox", "rc.xml"), `<openbox_config xmlns="http://openbox.org/3.4/rc">
+<theme><keepBorder>no</keepBorder></theme>
 <applications><application class="*"><decor>no</decor><position force="yes"><x>0</x><y>0</y></position></application></applications>
 </openbox_config>`)
 	r.StartCommand(d.command("openbox"))

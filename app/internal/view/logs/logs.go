@@ -6,6 +6,7 @@ package logs
 import (
 	"context"
 	"slices"
+	"unicode/utf8"
 
 	"drover/engine/api"
 )
@@ -31,6 +32,24 @@ type Line struct {
 	// Offset is where it starts in the file.
 	Offset int64
 	Text   string
+}
+
+// Wrap breaks a line into rows of at most so many letters, after a space where one is near.
+func Wrap(text string, columns int) (rows []string) {
+	start, count, space := 0, 0, 0
+	for i, r := range text {
+		if count == columns {
+			end := i
+			if space > (start+i)/2 {
+				end = space
+			}
+			rows, start, count = append(rows, text[start:end]), end, utf8.RuneCountInString(text[end:i])
+		}
+		if count++; r == ' ' {
+			space = i + 1
+		}
+	}
+	return append(rows, text[start:])
 }
 
 // A Part is some consecutive lines of a log. It never changes.

@@ -55,7 +55,7 @@ func (c *Colors) Wash(tint Color) Color { return Mix(c.Card, tint, 0.11) }
 
 // SetTheme picks "light" or "dark". Any other name follows the desktop.
 func (s *Stage) SetTheme(name string) {
-	s.look = look{Theme: theme.DefaultTheme(), name: name}
+	s.look = look{Theme: theme.DefaultTheme(), name: name, mono: roomyMonospace()}
 	fyne.CurrentApp().Settings().SetTheme(s.look)
 }
 
@@ -63,6 +63,14 @@ func (s *Stage) SetTheme(name string) {
 type look struct {
 	fyne.Theme
 	name string
+	mono fyne.Resource
+}
+
+func (l look) Font(style fyne.TextStyle) fyne.Resource {
+	if style.Monospace {
+		return l.mono
+	}
+	return l.Theme.Font(style)
 }
 
 func (l look) colors() Colors {
@@ -79,7 +87,9 @@ func (l look) Color(name fyne.ThemeColorName, variant fyne.ThemeVariant) color.C
 		return c.Page
 	case theme.ColorNameInputBackground, theme.ColorNameMenuBackground, theme.ColorNameOverlayBackground:
 		return c.Card
-	case theme.ColorNameInputBorder, theme.ColorNameScrollBar:
+	case theme.ColorNameInputBorder:
+		return Mix(c.Border, c.Muted, 0.06)
+	case theme.ColorNameScrollBar:
 		return Mix(c.Border, c.Muted, 0.25)
 	case theme.ColorNameForeground:
 		return c.Text

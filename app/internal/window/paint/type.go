@@ -104,6 +104,9 @@ func (t *Type) Wrap(text string, font Font, width float32, limit int) []string {
 	var lines []string
 	for text != "" {
 		if len(lines) == limit-1 {
+			if line, rest, _ := strings.Cut(text, "\n"); strings.TrimSpace(rest) != "" {
+				text = line + " …"
+			}
 			return append(lines, t.Elide(text, font, width))
 		}
 		line, _, _ := strings.Cut(text, "\n")
