@@ -1,6 +1,7 @@
 package runfile_test
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -34,8 +35,11 @@ func TestSetupHasTheFunctionsOfTheUsersShell(t *testing.T) {
 	if out, err := run(t, load(t, src), 0, "HOME="+src.Dir, "KEPT=yes"); out != "/opt/relion ml yes\n" {
 		t.Errorf("got %q, %v", out, err)
 	}
+	if err := os.WriteFile(src.Dir+"/.bashrc", []byte("WHERE=read"), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	src.Text = "setup = 'true'\ncommand = 'echo ${WHERE-unread}'"
-	if out, err := run(t, load(t, src), 0, "HOME="+src.Dir); out != "unread\n" {
+	if out, err := run(t, load(t, src), 0, "HOME="+src.Dir, "SSH_CLIENT=127.0.0.1 1 22"); out != "unread\n" {
 		t.Errorf("a setup that needs no function: %q, %v", out, err)
 	}
 }

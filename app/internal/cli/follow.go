@@ -120,16 +120,24 @@ func standing(run api.Run) string {
 	} else if run.Watching {
 		state = "watching for files"
 	}
-	return sentence(state, view.Tally(run.Counts), view.Left(run.TimeLeft), run.Reason)
+	return sentence(state, tally(run))
 }
 
 func summary(run api.Run) string {
 	if !run.State.Ended() {
-		return fmt.Sprintf("Run %d is %s: %s", run.ID, run.State, sentence(view.Percent(run.Progress), view.Tally(run.Counts), view.Left(run.TimeLeft), run.Reason))
+		return fmt.Sprintf("Run %d is %s: %s", run.ID, run.State, sentence(view.Percent(run.Progress), tally(run)))
 	}
 	took := ""
 	if view.Took(run) != "" {
 		took = " after " + view.Took(run)
 	}
-	return fmt.Sprintf("Run %d %s%s: %s", run.ID, run.State, took, sentence(view.Tally(run.Counts), run.Reason))
+	return fmt.Sprintf("Run %d %s%s: %s", run.ID, run.State, took, tally(run))
+}
+
+// tally is a run's counts, time left and reason, unless that only repeats the counts.
+func tally(run api.Run) string {
+	if run.Reason == fmt.Sprintf("%d of %d tasks failed", run.Counts.Failed, run.Counts.Total) {
+		run.Reason = ""
+	}
+	return sentence(view.Tally(run.Counts), view.Left(run.TimeLeft), run.Reason)
 }

@@ -58,8 +58,7 @@ func (c *cli) printRuns(ctx context.Context, all bool) error {
 			hidden++
 			continue
 		}
-		t.row(run.ID, run.Name, run.State, view.Percent(run.Progress), view.When(run.Submitted, time.Now()),
-			sentence(view.Tally(run.Counts), view.Left(run.TimeLeft), run.Reason))
+		t.row(run.ID, run.Name, run.State, view.Percent(run.Progress), view.When(run.Submitted, time.Now()), tally(run))
 	}
 	if hidden > 0 {
 		fmt.Fprintf(t, "and %s; --all lists them\n", view.Count(hidden, "earlier run"))

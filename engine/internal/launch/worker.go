@@ -29,12 +29,12 @@ func (l *launch) workerScript(name, slots string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	argv, err := shell.Compile(setup, command).Argv(nil)
+	whole, err := shell.Compile(setup, command).Script(nil)
 	if err != nil {
 		return "", err
 	}
 	// The other host's shell may lie elsewhere than this one's.
-	return `exec "$(command -v bash || echo sh)" ` + shell.Join(argv[1:]) + "\n", nil
+	return `exec "$(command -v bash || echo sh)" -c ` + shell.Quote(whole) + "\n", nil
 }
 
 // slotsWord leaves the choice to the worker if slots is zero.

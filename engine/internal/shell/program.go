@@ -78,11 +78,21 @@ func (s *Script) declaresFunction() bool {
 // Argv returns the command line that runs the program with these values: the
 // setup's, then the command's.
 func (p *Program) Argv(values []string) ([]string, error) {
+	script, err := p.Script(values)
+	if strings.HasSuffix(p.shell, "bash") {
+		// In an ssh session Debian's bash would read ~/.bashrc, chatter and all.
+		return []string{p.shell, "--norc", "-c", script}, err
+	}
+	return []string{p.shell, "-c", script}, err
+}
+
+// Script returns what [Program.Argv] hands to the shell.
+func (p *Program) Script(values []string) (string, error) {
 	var b strings.Builder
 	for i, value := range values {
 		if p.holes[i].arithmetic {
 			if err := CheckNumber(value); err != nil {
-				return nil, err
+				return "", err
 			}
 		}
 		if p.export {
@@ -91,7 +101,7 @@ func (p *Program) Argv(values []string) ([]string, error) {
 		b.WriteString(variable(i) + "=" + Quote(value) + "; ")
 	}
 	// The space keeps a script that starts with a dash from being an option.
-	return []string{p.shell, "-c", b.String() + " " + p.body}, nil
+	return b.String() + " " + p.body, nil
 }
 
 // Path returns this host's bash, or sh where there is none.
