@@ -47,6 +47,10 @@ off = "no"
 name = "memory"
 key = "resources.gpu_memory"
 optional = true
+[[field]]
+name = "extra"
+kind = "glob"
+optional = true
 `}
 
 // source makes a folder with an awkward name that holds the files, given as NAME or NAME=TEXT.
@@ -240,6 +244,7 @@ func TestMistakes(t *testing.T) {
 		"command = 'true'\npanel = 'simualte'":                               `(did you mean "simulate"?)`,
 		"panel = 'simulate'\nsteps = 1.5":                                    `job.toml:2: "1.5" is not a whole number`,
 		"panel = 'simulate'\nvalues.setps = 1":                               `(did you mean "steps"?)`,
+		"panel = 'simulate'\nstdin = '{{extra}}'":                            "field extra: {{extra}} is used",
 		"version = 2\nnew = 1":                                               "use a newer drover",
 		"command = 'echo $(({{n}}))'\ntasks.n = [1, 'a[$(id)]']":             "task 1: ",
 		"command = 'true'\nfinal = 'echo {{index}}'":                         "job.toml:2: final runs once",

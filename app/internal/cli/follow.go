@@ -34,51 +34,66 @@ func (c *cli) follow(ctx context.Context, run api.Run) (api.Run, error) {
 	}
 	fmt.Fprintln(out, headline(run))
 
+	f := &follower{cli: c, id: run.ID, meter: m, out: out, said: map[string]bool{}}
 	client := c.client()
 	watching, stop := context.WithCancel(ctx)
 	var group sync.WaitGroup
-	group.Go(func() { c.monitor(watching, client, run.ID, m, out) })
-	defer m.clear()
-	defer group.Wait()
-	defer stop()
-	return client.Wait(ctx, run.ID)
-}
-
-// monitor passes each overview to the meter, a few times a second at most.
-func (c *cli) monitor(ctx context.Context, client api.Monitor, id api.RunID, m meter, out io.Writer) {
-	var version uint64
-	said := map[string]bool{}
-	say := func(w io.Writer, text string) {
-		if !said[text] {
-			said[text] = true
-			m.clear()
-			fmt.Fprintln(w, printable(text))
-		}
-	}
-	for {
-		// A Watch that is answered takes two seconds at most.
-		call, cancel := context.WithTimeout(ctx, 10*time.Second)
-		o, err := client.Watch(call, version)
-		if cancel(); err != nil && ctx.Err() == nil {
-			say(c.stderr, "drover: the master does not answer; still waiting")
-		}
-		for _, text := range c.unheard(o.Notices) {
-			say(c.stderr, text)
-		}
-		for _, w := range o.Workers {
-			if w.Local && w.Note != "" {
-				say(out, w.Name+": "+w.Note)
+	group.Go(func() {
+		for watching.Err() == nil {
+			f.update(watching, client)
+			select {
+			case <-watching.Done():
+			case <-time.After(200 * time.Millisecond):
 			}
 		}
-		if i := slices.IndexFunc(o.Runs, func(r api.Run) bool { return r.ID == id }); i >= 0 && !o.Runs[i].State.Ended() {
-			m.show(o.Runs[i], o)
+	})
+	run, err := client.Wait(ctx, run.ID)
+	stop()
+	group.Wait()
+	// A short run has ended before the first news of its worker.
+	if f.version = 0; err == nil {
+		f.update(ctx, client)
+	}
+	m.clear()
+	return run, err
+}
+
+// A follower passes overviews to a meter, and says each piece of news once.
+type follower struct {
+	*cli
+	id      api.RunID
+	meter   meter
+	out     io.Writer
+	version uint64
+	said    map[string]bool
+}
+
+func (f *follower) say(w io.Writer, text string) {
+	if !f.said[text] {
+		f.said[text] = true
+		f.meter.clear()
+		fmt.Fprintln(w, printable(text))
+	}
+}
+
+func (f *follower) update(ctx context.Context, client api.Monitor) {
+	// A Watch that is answered takes two seconds at most.
+	call, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	o, err := client.Watch(call, f.version)
+	if f.version = o.Version; err != nil && ctx.Err() == nil {
+		f.say(f.stderr, "drover: the master does not answer; still waiting")
+	}
+	for _, text := range f.unheard(o.Notices) {
+		f.say(f.stderr, text)
+	}
+	for _, w := range o.Workers {
+		if w.Local && w.Note != "" {
+			f.say(f.out, w.Name+": "+w.Note)
 		}
-		version = o.Version
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(200 * time.Millisecond):
-		}
+	}
+	if i := slices.IndexFunc(o.Runs, func(r api.Run) bool { return r.ID == f.id }); i >= 0 && !o.Runs[i].State.Ended() {
+		f.meter.show(o.Runs[i], o)
 	}
 }
 

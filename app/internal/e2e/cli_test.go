@@ -64,6 +64,9 @@ func TestCommandsKeepTheirStreamsClean(t *testing.T) {
 		}
 	}
 	wantText(t, r.OK("status", "--json", "1"), `"tasks":[`, `"exit_code":0`, `"gpus":[]`, `"result_bytes_in":0`)
+	if out := r.OK("run", "job.toml"); !r.Exists("/dev/nvidiactl") && strings.Count(out, "driver") != 1 {
+		t.Errorf("a missing driver is to be mentioned once:\n%s", out)
+	}
 	wantText(t, r.With("DROVER_STATS=1").Do("run", "job.toml").Stderr, "queue", "throttled")
 	r.Until("drover has left no process behind", func() bool { return len(r.Processes("")) == 0 })
 }
