@@ -31,7 +31,7 @@ lint:
 
 bench:
 	@scripts/needs test bench
-	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./app/internal/bench/...
+	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./app/internal/bench/... ./engine/internal/master
 
 fuzz:
 	@scripts/needs build

@@ -20,6 +20,11 @@ command = "until [ -e alloc ]; do sleep 0.02; done; $GPU_ALLOC %d; until [ -e re
 `, count, gib, gib<<10)
 }
 
+func reportOf(r *rig.Rig, run rig.Run) rig.Run {
+	r.Helper()
+	return rig.JSON[rig.Run](r, "report", wantSuccess(r, run).Arg())
+}
+
 func awaitGPU(r *rig.Rig, index int, what string, holds func(api.GPU) bool) {
 	r.Helper()
 	r.Until(what, func() bool {
@@ -55,7 +60,7 @@ func TestThreeTasksShareACardAndAFourthWaits(t *testing.T) {
 	awaitGPU(r, 0, "they have allocated", func(g api.GPU) bool { return g.MemoryOurs != nil && *g.MemoryOurs == 21*gputest.GiB })
 	wantText(t, r.Status(run).Tasks[3].Reason, "has 3 GiB free")
 	r.Write("release", "")
-	if run = r.Wait(run); run.State != api.Succeeded || run.PeakGPUMemory != 7*gputest.GiB || run.Tasks[3].Attempts != 1 {
+	if run = reportOf(r, run); run.PeakGPUMemory != 7*gputest.GiB || run.Tasks[3].Attempts != 1 {
 		t.Errorf("%+v", run)
 	}
 	if run.Counters.Polls == 0 || run.Phases["run"].Samples != 4 {
@@ -150,7 +155,11 @@ func TestOnlyTheGPUsThatAreAllowedAreUsed(t *testing.T) {
 		{"0", "resources.gpus = 0", ""},
 	} {
 		r := rig.New(t)
-		r.GPUs(append(gputest.Cards(3), gputest.Card{Instances: 1})...)
+		cards := gputest.Cards(4)
+		if strings.HasPrefix(tc.want, "MIG") {
+			cards[3].Instances = 1
+		}
+		r.GPUs(cards...)
 		r.With("CUDA_VISIBLE_DEVICES=" + tc.visible).Finish(show + tc.more)
 		if got := r.Read("seen"); got != strings.Repeat(tc.want+"\n", 6) {
 			t.Errorf("%+v: the tasks saw %q", tc, got)
@@ -170,7 +179,7 @@ func TestPlanLearnsFromARun(t *testing.T) {
 	if before.Predictions[0].Time != nil || after.Predictions[0].Time == nil || after.Predictions[3].Relative < 1.99 || after.Devices != 2 {
 		t.Errorf("before a run: %+v, and after: %+v", before, after)
 	}
-	if run := r.Finish(job); run.ID != 2 || run.Predicted == nil || run.Actual == 0 {
+	if run := reportOf(r, r.Submit(job)); run.ID != 2 || run.Predicted == nil || run.Actual == 0 {
 		t.Errorf("%+v", run.Report)
 	}
 }

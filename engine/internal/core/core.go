@@ -102,6 +102,7 @@ func (c *Core) Notify(text string) {
 	const kept = 20
 	if !slices.ContainsFunc(c.notices, func(n api.Notice) bool { return n.Text == text }) {
 		c.notices = append(c.notices[max(len(c.notices)-kept+1, 0):], api.Notice{Time: c.wall, Text: text})
+		c.pending.notices = append(c.pending.notices, text)
 		c.version++
 	}
 }

@@ -16,6 +16,8 @@ type Output struct {
 	Mail    []*Letter
 	Effects []Effect
 	Errands []Errand
+	// Notices are the new ones, for the log.
+	Notices []string
 }
 
 // A Letter is a batch for one connection of a worker. It must not be sent on a
@@ -75,6 +77,7 @@ type pending struct {
 	mail    []*Letter
 	effects []Effect
 	errands []Errand
+	notices []string
 	// thinned holds the slots whose lease may need topping up.
 	thinned []*slot
 }
@@ -94,7 +97,7 @@ func (c *Core) Flush() Output {
 	for _, w := range p.mailed {
 		w.letter = nil
 	}
-	return Output{Change: c.change(p), Mail: p.mail, Effects: p.effects, Errands: p.errands}
+	return Output{Change: c.change(p), Mail: p.mail, Effects: p.effects, Errands: p.errands, Notices: p.notices}
 }
 
 func (c *Core) change(p pending) *ledger.Change {

@@ -55,13 +55,14 @@ func (m *Master) serveClients(socket net.Listener) {
 }
 
 // serveClient counts a connection from its first request. The local worker makes
-// none: it connects only to learn of the master's end, and must not take the
-// closing for a crash before it has heard the master's last words.
+// none: it connects only so that each learns at once of the other's end, and must
+// not take the closing for a crash before it has heard the master's last words.
 func (m *Master) serveClient(methods rpc.Server, conn net.Conn) {
 	defer conn.Close()
 	defer context.AfterFunc(m.gate.ctx, func() { _ = conn.Close() })()
 	r := bufio.NewReader(conn)
 	if _, err := r.Peek(1); err != nil {
+		m.post(m.checkLocalWorker)
 		return
 	}
 	m.post(func() { m.clients++ })

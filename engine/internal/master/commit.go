@@ -115,7 +115,7 @@ func (m *Master) act(batches []batch) {
 func (m *Master) stall(fresh []batch, cause error) {
 	err := fmt.Errorf("the journal cannot be written (%w); no task starts until there is room in %s", cause, m.config.Home.State)
 	if m.commits.problem() == nil {
-		m.post(func() { m.notify(err.Error()) })
+		m.post(func() { m.core.Notify(err.Error()) })
 	}
 	m.commits.setStuck(err)
 	for i, b := range fresh {

@@ -67,7 +67,7 @@ func (m *Master) report(v *core.View) {
 	m.announce(v, "end")
 	m.post(func() {
 		if err != nil {
-			m.notify(fmt.Sprintf("The report of run %d was not written (%v); `drover report %d --json` prints it.", v.ID, err, v.ID))
+			m.core.Notify(fmt.Sprintf("The report of run %d was not written (%v); `drover report %d --json` prints it.", v.ID, err, v.ID))
 		}
 		m.core.Reported(v.ID, v.Ended)
 	})
@@ -122,7 +122,7 @@ func (m *Master) announce(v *core.View, event string) {
 			err = cmd.Wait()
 		}
 		if err != nil {
-			m.post(func() { m.notify(fmt.Sprintf("The notify command in Settings failed: %v.", err)) })
+			m.post(func() { m.core.Notify(fmt.Sprintf("The notify command in Settings failed: %v.", err)) })
 		}
 	}()
 }

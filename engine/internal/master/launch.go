@@ -148,7 +148,7 @@ func (h launchHost) Tell(news launch.News) {
 			m.core.LaunchFailed(name, reason)
 		}
 		for _, notice := range news.Notices {
-			m.notify(notice)
+			m.core.Notify(notice)
 		}
 		m.launches.complete, m.launches.steady = news.Complete, time.Now()
 		m.core.LaunchesChanged()

@@ -47,12 +47,10 @@ func (m *Master) tendLocalWorker() {
 		}
 	}
 	l.checked = time.Now()
-	w, away, known := m.core.LocalWorker()
-	if known && away && !isLocalWorker(w.Hello.PID) {
-		m.core.Died(w.ID, "its process has ended")
-		known = false
+	if _, away, _ := m.core.LocalWorker(); away {
+		m.checkLocalWorker()
 	}
-	switch {
+	switch _, _, known := m.core.LocalWorker(); {
 	case known || m.config.NoLocalWorker || m.ctx.Err() != nil:
 	case l.starting != nil:
 		l.waited += min(step, m.core.Tick())
@@ -62,6 +60,12 @@ func (m *Master) tendLocalWorker() {
 		}
 	case m.core.NeedsLocalWorker() || l.wanted && (l.problem == nil || time.Since(l.since) > localBackoff):
 		m.startLocalWorker()
+	}
+}
+
+func (m *Master) checkLocalWorker() {
+	if w, _, known := m.core.LocalWorker(); known && !isLocalWorker(w.Hello.PID) {
+		m.core.Died(w.ID, "its process has ended")
 	}
 }
 
@@ -98,7 +102,7 @@ func (m *Master) startLocalWorker() {
 
 func (m *Master) localWorkerFailed(cause error) {
 	m.local.starting, m.local.problem = nil, fmt.Errorf("the local worker did not start: %w", cause)
-	m.notify(m.local.problem.Error())
+	m.core.Notify(m.local.problem.Error())
 	m.core.LaunchFailed("", m.local.problem.Error())
 }
 

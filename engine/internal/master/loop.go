@@ -68,6 +68,9 @@ func (m *Master) run() {
 func (m *Master) settle(now time.Time) {
 	m.tendLocalWorker()
 	out := m.core.Flush()
+	for _, notice := range out.Notices {
+		m.log.Warn(notice)
+	}
 	b := batch{Output: out, waiters: m.committed}
 	if m.committed = nil; m.store.due.CompareAndSwap(true, false) {
 		b.snapshot, b.archives = m.core.Snapshot()

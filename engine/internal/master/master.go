@@ -99,10 +99,10 @@ func (m *Master) open() (err error) {
 	m.core = core.New(replayed, host, settings, time.Now())
 	m.poller.SetPolicy(settings.Polls)
 	if problem != nil {
-		m.notify(problem.Error())
+		m.core.Notify(problem.Error())
 	}
 	if store.journal.Damage != "" {
-		m.notify(store.journal.Damage)
+		m.core.Notify(store.journal.Damage)
 	}
 	if m.gate, err = newGate(m); err != nil {
 		return err
@@ -121,12 +121,6 @@ func (m *Master) open() (err error) {
 	go m.run()
 	go m.commit()
 	return nil
-}
-
-// notify tells the user of something once. It is called on the loop.
-func (m *Master) notify(text string) {
-	m.log.Warn(text)
-	m.core.Notify(text)
 }
 
 // Addrs lists where workers on other hosts can join, if anywhere.
