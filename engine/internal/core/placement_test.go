@@ -86,11 +86,25 @@ func TestWhatCanNeverFitFailsButWaitsForAFirstWorker(t *testing.T) {
 func TestSmallTasksDoNotStarveAMultiGPUTask(t *testing.T) {
 	w := newWorld(t)
 	w.join(4, cards(4, 24*gib)...)
-	w.behave = func(s wire.Start) behaviour { return behaviour{work: time.Second + time.Duration(s.ID.Index%4)*270*time.Millisecond} }
+	w.behave = func(s wire.Start) behaviour {
+		return behaviour{work: time.Second + time.Duration(s.ID.Index%4)*270*time.Millisecond}
+	}
 	w.submit(1000, needs(1, 0))
 	if took := w.finish(w.submit(1, needs(4, 0)), api.Succeeded); took > 10*time.Second {
 		t.Fatalf("it took %s", took)
 	}
+}
+
+func TestARunThatWaitsForAGPUKeepsNoCPUFromOthers(t *testing.T) {
+	w := newWorld(t)
+	w.join(2, cards(1, 24*gib)...)
+	w.behave = func(s wire.Start) behaviour {
+		return behaviour{work: time.Second + time.Duration(len(s.GPUs))*2*time.Hour}
+	}
+	urgent := needs(1, 0)
+	urgent.Priority = 1
+	w.submit(2, urgent)
+	w.finish(w.submit(10, needs(0, 0)), api.Succeeded)
 }
 
 func TestPriorityThenEqualShares(t *testing.T) {

@@ -72,7 +72,7 @@ func (m *Master) settle(now time.Time) {
 		m.log.Warn(notice)
 	}
 	b := batch{Output: out, waiters: m.committed}
-	if m.committed = nil; m.store.due.CompareAndSwap(true, false) {
+	if m.committed = nil; m.store.wantsSnapshot(out.Change) {
 		b.snapshot, b.archives = m.core.Snapshot()
 	}
 	m.commits.add(b)

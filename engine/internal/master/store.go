@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -95,7 +96,7 @@ func (s *store) append(batches []batch) error {
 	}
 	for _, b := range batches {
 		if b.Change != nil {
-			s.noteEnded(b.Change)
+			s.removeDeleted(b.Change)
 		}
 	}
 	if !s.asked && s.journal.Size() > 2*s.base+slack {
@@ -105,16 +106,19 @@ func (s *store) append(batches []batch) error {
 	return nil
 }
 
-// noteEnded removes the archives of deleted runs, and has a large run that has
-// ended archived at once, so that the next start need not read it.
-func (s *store) noteEnded(change *ledger.Change) {
+func (s *store) removeDeleted(change *ledger.Change) {
 	for _, r := range change.Runs {
 		if r.Deleted {
 			_ = os.Remove(s.archive(r.ID)) // it may have none
-		} else if r.Run.Reported && r.Run.Counts.Total >= 10_000 {
-			s.base = 0
 		}
 	}
+}
+
+// wantsSnapshot reports whether the journal should be compacted after a change.
+// A large run is archived as it ends, so that the next start need not read it.
+func (s *store) wantsSnapshot(change *ledger.Change) bool {
+	large := func(r ledger.RunChange) bool { return r.Run != nil && r.Run.Reported && r.Run.Counts.Total >= 10_000 }
+	return s.due.Swap(false) || change != nil && slices.ContainsFunc(change.Runs, large)
 }
 
 // compact replaces the journal with a batch's snapshot and the batches after it.

@@ -41,10 +41,12 @@ func (q *Queue) crowded() bool {
 		}
 		return true
 	}
-	rooms[0].worker.FreeCPUs -= q.cpus()
+	// The tasks that leave the GPUs bring CPU slots of their own.
+	cpus := q.cpus()
 	for _, g := range rooms[0].gpus {
-		g.reserved = true
+		g.reserved, cpus = true, cpus-g.Tasks
 	}
+	rooms[0].worker.FreeCPUs -= max(cpus, 0)
 	return true
 }
 

@@ -43,7 +43,7 @@ func (f File) Under(env []string) (File, error) {
 	changed := f
 	changed.read(&r, get("DROVER_POLL_THROTTLE"), get("DROVER_POLL_THRESHOLD"), get("DROVER_POLL_CEILING"), get("DROVER_MERGE_FAN_IN"))
 	if r.Err != nil {
-		return f, r.Err
+		return f, located(r.Err)
 	}
 	return changed, nil
 }

@@ -14,6 +14,7 @@ import (
 	"drover/engine/internal/atomicfile"
 	"drover/engine/internal/throttle"
 	"drover/engine/internal/tomltree"
+	"drover/engine/runfile"
 	"drover/engine/timeouts"
 	"drover/engine/units"
 )
@@ -55,7 +56,7 @@ func Load(path string) (File, error) {
 func parse(path, text string) (File, error) {
 	root, err := tomltree.Parse(path, text)
 	if err != nil {
-		return Default(), err
+		return Default(), located(err)
 	}
 	var r tomltree.Reader
 	if n := root.Get("version"); n != nil && r.Int(n, 1, math.MaxInt32) > Version {
@@ -77,9 +78,17 @@ func parse(path, text string) (File, error) {
 		f.Timeouts[name] = r.Duration(n)
 	}
 	if r.Err != nil {
-		return Default(), r.Err
+		return Default(), located(r.Err)
 	}
 	return f, nil
+}
+
+// located makes an error say in which file or variable, and on which line, it is.
+func located(err error) error {
+	if e, ok := errors.AsType[*tomltree.Error](err); ok {
+		return &runfile.Error{File: e.File, Line: e.Line, Key: e.Key, Message: e.Message}
+	}
+	return err
 }
 
 // read takes over those of the values that are given.
@@ -116,7 +125,7 @@ func (f File) Save(path string) error {
 		}
 	}
 	if _, err := parse(path, text); err != nil {
-		if e, ok := errors.AsType[*tomltree.Error](err); ok {
+		if e, ok := errors.AsType[*runfile.Error](err); ok {
 			return &api.UsageError{Message: e.Message}
 		}
 		return err
