@@ -16,7 +16,7 @@ import (
 )
 
 // span is how long each load is measured for.
-const span = 12 * time.Second
+const span = 10 * time.Second
 
 // A usage is what a process has taken so far.
 type usage struct {
@@ -50,18 +50,25 @@ func quantile(times []time.Duration, q float64) string {
 
 // A row is one load's figures.
 type row struct {
-	name                   string
-	updates, draws, clicks []time.Duration
-	rate, core             float64
+	name          string
+	updates       []inspect.Timing
+	draws, clicks []time.Duration
+	rate, core    float64
 }
 
 func printRows(rows []row) {
-	const format = "%-34s %9s %15s %15s %7s %15s\n"
-	pair := func(times []time.Duration, q float64) string { return quantile(times, 0.5) + " / " + quantile(times, q) }
-	fmt.Printf("\n"+format, "", "updates", "update ms", "drawing ms", "% of", "click ms")
-	fmt.Printf(format, "1280x720, software OpenGL", "a second", "p50 / p99", "p50 / p99", "a core", "p50 / max")
+	const format = "%-32s %8s %13s %13s %13s %7s %14s\n"
+	pair := func(times []time.Duration, q float64) string {
+		return quantile(times, 0.5) + " / " + quantile(times, q)
+	}
+	fmt.Printf("\n"+format, "", "updates", "update work", "update wall", "drawing", "% of", "click")
+	fmt.Printf(format, "1280x720, software OpenGL; in ms", "a second", "p50 / p99", "p50 / p99", "p50 / p99", "a core", "p50 / max")
 	for _, r := range rows {
-		fmt.Printf(format, r.name, fmt.Sprintf("%.1f", r.rate), pair(r.updates, 0.99), pair(r.draws, 0.99), fmt.Sprintf("%.1f", r.core), pair(r.clicks, 1))
+		var work, wall []time.Duration
+		for _, u := range r.updates {
+			work, wall = append(work, u.Work), append(wall, u.Wall)
+		}
+		fmt.Printf(format, r.name, fmt.Sprintf("%.1f", r.rate), pair(work, 0.99), pair(wall, 0.99), pair(r.draws, 0.99), fmt.Sprintf("%.1f", r.core), pair(r.clicks, 1))
 	}
 }
 

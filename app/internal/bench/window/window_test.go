@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -143,9 +142,10 @@ func stockBars(b *testing.B) row {
 	after, lines := usageOf(b, p.Pid), p.Output()[skip:]
 	p.Stop(syscall.SIGKILL)
 	r := row{name: "baseline: 96 stock Fyne bars", core: after.share(before)}
-	for word := range strings.FieldsSeq(lines) {
-		if n, err := strconv.Atoi(word); err == nil {
-			r.updates = append(r.updates, time.Duration(n))
+	for line := range strings.Lines(lines) {
+		var took inspect.Timing
+		if _, err := fmt.Sscan(line, &took.Wall, &took.Work); err == nil {
+			r.updates = append(r.updates, took)
 		}
 	}
 	r.rate = float64(len(r.updates)) / after.at.Sub(before.at).Seconds()

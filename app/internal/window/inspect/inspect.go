@@ -53,7 +53,8 @@ type Screen struct {
 	Frames int
 	// Updates and Draws hold the time that each update and each repaint took on
 	// the window's thread, since the last reading.
-	Updates, Draws []time.Duration
+	Updates []Timing
+	Draws   []time.Duration
 }
 
 // Listen opens the socket, for its owner alone.

@@ -14,14 +14,15 @@ const maxSamples = 4096
 
 // A meter times the window's thread.
 type meter struct {
-	frames         int
-	updates, draws []time.Duration
+	frames  int
+	updates []inspect.Timing
+	draws   []time.Duration
 	// typical is a running mean of a repaint's time.
 	typical  time.Duration
 	painting bool
 }
 
-func (m *meter) update(d time.Duration) {
+func (m *meter) update(d inspect.Timing) {
 	if len(m.updates) < maxSamples {
 		m.updates = append(m.updates, d)
 	}

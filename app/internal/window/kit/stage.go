@@ -14,6 +14,7 @@ import (
 	"fyne.io/fyne/v2/theme"
 
 	"drover/app/internal/window/async"
+	"drover/app/internal/window/inspect"
 	"drover/app/internal/window/paint"
 )
 
@@ -80,6 +81,7 @@ func (s *Stage) Redraw() {
 		return
 	}
 	s.drawing, s.drawn = true, time.Now()
+	stop := inspect.Start()
 	if s.due != nil {
 		s.due.Stop()
 		s.due = nil
@@ -96,7 +98,7 @@ func (s *Stage) Redraw() {
 		}
 	}
 	s.drawing, s.focusMoved = false, false
-	s.meter.update(time.Since(s.drawn))
+	s.meter.update(stop())
 }
 
 // Pace is the time between two updates that the user did not ask for.
