@@ -134,13 +134,16 @@ func (l *launch) end(how launcher, cause error) {
 	l.cancel(cause)
 	l.update(func() {
 		l.reason = cause.Error()
-		if !errors.Is(cause, errHandedOver) && !errors.Is(cause, errWithdrawn) {
-			for worker := range l.workers {
-				if _, crashed := errors.AsType[crash](cause); crashed {
-					put(&m.news.Died, worker, l.reason)
-				} else {
-					put(&m.news.Vanished, worker, l.reason)
-				}
+		_, crashed := errors.AsType[crash](cause)
+		for worker := range l.workers {
+			switch {
+			case errors.Is(cause, errHandedOver):
+			case errors.Is(cause, errWithdrawn):
+				m.news.Unwanted = append(m.news.Unwanted, worker)
+			case crashed:
+				put(&m.news.Died, worker, l.reason)
+			default:
+				put(&m.news.Vanished, worker, l.reason)
 			}
 		}
 	})
@@ -152,7 +155,10 @@ func (l *launch) end(how launcher, cause error) {
 	}
 	l.update(func() {
 		l.over = true
-		l.failed = !errors.Is(cause, errWithdrawn) && !errors.Is(cause, errLeft) && !errors.Is(cause, errHandedOver)
+		l.failed = l.failed || !errors.Is(cause, errWithdrawn) && !errors.Is(cause, errLeft) && !errors.Is(cause, errHandedOver)
+		if l.failed && !l.joined.IsZero() && !l.Trial {
+			m.news.Notices = append(m.news.Notices, fmt.Sprintf("Profile %q, %s: %s", l.Profile, l.Target, l.reason))
+		}
 		m.conclude(l, cause)
 	})
 	close(l.done)

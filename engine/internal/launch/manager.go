@@ -53,6 +53,8 @@ type News struct {
 	// Died gives the reason for each worker whose process has crashed, and
 	// Vanished for each whose launch has ended in another way.
 	Died, Vanished map[string]string
+	// Unwanted lists the workers whose launch has been withdrawn.
+	Unwanted []string
 	// Complete lists the profiles of which all possible workers have joined.
 	Complete []string
 	// Notices are for the user.

@@ -158,12 +158,12 @@ func (m *Manager) await(l *launch, now time.Time) {
 		}
 		l.timeout = timeouts.Longest(l.timeout, d.Timeout)
 	}
-	switch {
-	case timeouts.Expired(l.waited, l.timeout) && l.queued:
+	switch expired := timeouts.Expired(l.waited, l.timeout); {
+	case expired && l.queued && l.Trial:
 		l.cancel(fmt.Errorf("the job was accepted, but is still queued after %s: %s", units.FormatDuration(l.timeout), l.reason))
-	case timeouts.Expired(l.waited, l.timeout) && (l.lost || l.resumed):
+	case expired && !l.queued && (l.lost || l.resumed):
 		l.cancel(errLost)
-	case timeouts.Expired(l.waited, l.timeout):
+	case expired && !l.queued:
 		l.cancel(&remote.Error{Lasting: true, Text: fmt.Sprintf("no worker joined within %s (timeout launch)", units.FormatDuration(l.timeout))})
 	case l.Trial || !m.informed:
 	case len(demands) == 0 || l.queued && p != nil && now.Sub(p.needed) > m.timing.spare:
@@ -229,7 +229,7 @@ func (m *Manager) grow(p *pool, demands []Demand, now time.Time) {
 // conclude draws the lesson of a launch that has ended.
 func (m *Manager) conclude(l *launch, cause error) {
 	p := m.pools[l.serves()]
-	if p == nil || errors.Is(cause, errWithdrawn) {
+	if p == nil || p.retired[l.Place] || errors.Is(cause, errWithdrawn) {
 		return
 	}
 	s := p.setback(l.Place)
@@ -288,7 +288,7 @@ func (m *Manager) takeNews() (news News, changed bool) {
 	}
 	slices.Reverse(shown)
 	news, m.news = m.news, News{}
-	changed = len(news.Failed)+len(news.Unfit)+len(news.Vanished)+len(news.Notices) > 0 ||
+	changed = len(news.Failed)+len(news.Unfit)+len(news.Died)+len(news.Vanished)+len(news.Unwanted)+len(news.Notices) > 0 ||
 		!slices.Equal(shown, m.shown) || !slices.Equal(news.Complete, m.complete)
 	m.shown, m.complete = shown, news.Complete
 	return news, changed

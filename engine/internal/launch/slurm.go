@@ -124,19 +124,23 @@ func (slurmLauncher) follow(l *launch) error {
 	}
 }
 
-func (slurmLauncher) clear(ctx context.Context, l *launch) error {
+// explain adds Slurm's word to a launch whose worker has gone, as a worker that
+// is signalled knows nothing of the cause.
+func (slurmLauncher) explain(ctx context.Context, l *launch) {
+	// A worker that was let go also gets a moment to end its job as COMPLETED.
+	time.Sleep(l.m.timing.settle / 2)
+	jobs, _ := l.link.queue.cluster.Query(ctx, []string{jobName(l)})
+	if job := jobs[jobName(l)]; job.Over() && job.State != "COMPLETED" {
+		l.update(func() { l.reason, l.failed = "its Slurm job ended: "+job.String(), true })
+	}
+}
+
+func (s slurmLauncher) clear(ctx context.Context, l *launch) error {
+	if cause := context.Cause(l.ctx); errors.Is(cause, errLeft) || errors.Is(cause, errLost) {
+		s.explain(ctx, l)
+	}
 	cluster := l.link.queue.cluster
-	script := cluster.CancelScript(jobName(l))
-	l.update(func() {
-		if !l.joined.IsZero() {
-			// A worker that has been let go ends its job by itself, as COMPLETED.
-			script = "sleep 0.5\n" + script
-		}
-		if l.m.closed {
-			script += cluster.AwaitScript(jobName(l))
-		}
-	})
-	log, err := cluster.Host.Run(ctx, script+"tail -c 8192 "+l.Site.File(l.ID, "log")+" 2>/dev/null\n"+l.Site.Remove(l.ID), nil)
+	log, err := cluster.Host.Run(ctx, cluster.CancelScript(jobName(l))+"tail -c 8192 "+l.Site.File(l.ID, "log")+" 2>/dev/null\n"+l.Site.Remove(l.ID), nil)
 	if failure, ok := errors.AsType[*remote.Error](context.Cause(l.ctx)); err != nil && ok && l.Target == l.Place && !failure.Unreachable {
 		// Slurm refused the job, so there is nothing to cancel.
 		_, err = cluster.Host.Run(ctx, l.Site.Remove(l.ID), nil)

@@ -50,7 +50,7 @@ func (m *Master) checkProfile(job *runfile.Job) error {
 }
 
 func (m *Master) testProfile(ctx context.Context, name string) ([]api.Step, error) {
-	limit, err := ask(m, func() (time.Duration, error) { return m.core.Limit(0, timeouts.Launch), nil })
+	limit, err := ask(m, func() (time.Duration, error) { return m.core.Limits()[timeouts.Launch], nil })
 	if err != nil {
 		return nil, err
 	}
@@ -140,6 +140,9 @@ func (h launchHost) Tell(news launch.News) {
 		}
 		for worker, reason := range news.Vanished {
 			m.core.Vanished(worker, reason)
+		}
+		for _, worker := range news.Unwanted {
+			_ = m.core.ControlWorker(api.WorkerControl{Worker: worker, Action: api.Remove}) // it may have left
 		}
 		for run, reason := range news.Unfit {
 			m.core.Fail(run, reason)

@@ -33,6 +33,8 @@ const (
 	// takes one line and leaves the rest of the input to the script.
 	starter = `exec "$(command -v bash || echo sh)" -c "$0"`
 	reader  = `IFS= read -r s; eval "$(printf %b "$s")"`
+	// With these set, bash would read ~/.bashrc again for each task.
+	leaveLogin = "unset SSH_CLIENT SSH2_CLIENT\n"
 	// begin parts a script's output from what the login printed.
 	begin = "\ndrover:begin\n"
 )
@@ -58,7 +60,7 @@ func (h Host) command(ctx context.Context) *exec.Cmd {
 }
 
 func encode(script string) string {
-	script = "printf '" + begin + "'; printf '" + begin + "' >&2\n" + script
+	script = "printf '" + begin + "'; printf '" + begin + "' >&2\n" + leaveLogin + script
 	return strings.NewReplacer(`\`, `\\`, "\n", `\n`).Replace(script) + "\n"
 }
 

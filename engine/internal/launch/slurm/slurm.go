@@ -132,13 +132,13 @@ func (c Cluster) Query(ctx context.Context, names []string) (map[string]Status, 
 }
 
 // CancelScript returns shell lines that cancel the named job, if there is one,
-// and exit if Slurm could not be told.
+// and wait up to seven seconds for it to leave the queue. They exit if Slurm
+// could not be told.
 func (c Cluster) CancelScript(name string) string {
-	return prelude + "scancel --quiet" + c.selection(name) + " || exit\n"
-}
-
-// AwaitScript returns shell lines, to follow [Cluster.CancelScript], that wait up
-// to seven seconds for the job to leave the queue.
-func (c Cluster) AwaitScript(name string) string {
-	return "for pause in 0.2 0.8 2 4; do squeue --noheader --all --format=%j" + c.selection(name) + " | grep -qx " + name + " || break; sleep $pause; done\n"
+	return prelude + fmt.Sprintf(`scancel --quiet%[1]s || exit
+for pause in 0.2 0.8 2 4; do
+	squeue --noheader --all --format=%%j%[1]s 2>/dev/null | grep -qx %[2]s || break
+	sleep $pause
+done
+`, c.selection(name), name)
 }
