@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -35,6 +36,8 @@ type Client struct {
 	conn     *rpc.Conn
 	closed   bool
 	embedded atomic.Pointer[master.Master]
+	// yielding closes an embedded master in favour of the user's `drover serve`.
+	yielding sync.WaitGroup
 }
 
 var _ api.Client = (*Client)(nil)
@@ -50,6 +53,7 @@ func (c *Client) Embedded() bool { return c.embedded.Load() != nil }
 func (c *Client) Close() error {
 	c.turn <- struct{}{}
 	defer func() { <-c.turn }()
+	defer c.yielding.Wait()
 	if c.closed = true; c.conn != nil {
 		c.conn.Close()
 	}
@@ -92,12 +96,17 @@ func (c *Client) connect(ctx context.Context) (*rpc.Conn, error) {
 func (c *Client) dialHome(ctx context.Context) (io.ReadWriteCloser, error) {
 	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
 		conn, err := station.Dial(c.options.Home)
-		if err == nil || c.Embedded() {
-			return conn, err
+		if err == nil {
+			return conn, nil
 		}
 		m, err := master.Start(master.Config{Home: c.options.Home, Bundled: c.options.Bundled})
 		if err == nil {
 			c.embedded.Store(m)
+			c.yielding.Go(func() {
+				if <-m.Displaced(); c.embedded.CompareAndSwap(m, nil) {
+					m.Close()
+				}
+			})
 			continue
 		} else if !errors.Is(err, station.ErrTaken) {
 			return nil, err

@@ -14,6 +14,7 @@ import (
 
 	"drover/engine/home"
 	"drover/engine/internal/master"
+	"drover/engine/internal/rpc"
 	"drover/engine/internal/station"
 )
 
@@ -31,32 +32,60 @@ type ServeOptions struct {
 }
 
 // Serve runs a master until the context ends. Tasks that are running then go
-// on, and the next master adopts them.
+// on, and the next master adopts them. Unless it is marked ExitWhenIdle, it takes
+// over from a master that is embedded or in the background.
 func Serve(ctx context.Context, o ServeOptions) error {
 	config := master.Config{Home: o.Home, Bundled: o.Bundled, Listen: o.Listen, NoLocalWorker: o.NoLocalWorker, Served: !o.ExitWhenIdle, Log: o.Log}
+	if o.ExitWhenIdle {
+		return serveWhileBusy(ctx, config)
+	}
+	role, err := station.Await(o.Home, station.Server, time.Second)
+	var m *master.Master
+	if err == nil {
+		defer role.Close()
+		m, err = takeOver(ctx, config)
+	}
+	if errors.Is(err, station.ErrTaken) {
+		return fmt.Errorf("a master is already running for %s; use that one, or set DROVER_HOME to another folder", o.Home.Config)
+	} else if err != nil {
+		return err
+	}
+	defer m.Close()
+	if o.Log != nil {
+		_, _ = fmt.Fprintf(o.Log, "The master of %s is listening on %s.\n", o.Home.Config, cmp.Or(strings.Join(m.Addrs(), ", "), "loopback until `drover token` is run"))
+	}
+	<-ctx.Done()
+	return nil
+}
+
+func takeOver(ctx context.Context, config master.Config) (*master.Master, error) {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
 	for {
 		m, err := master.Start(config)
-		// A master that drover started may be about to exit, or be a passing command's.
-		for began := time.Now(); errors.Is(err, station.ErrTaken) && !o.ExitWhenIdle && time.Since(began) < 3*time.Second && ctx.Err() == nil; {
-			time.Sleep(20 * time.Millisecond)
-			m, err = master.Start(config)
+		if !errors.Is(err, station.ErrTaken) || ctx.Err() != nil {
+			return m, err
 		}
-		switch {
-		case errors.Is(err, station.ErrTaken) && o.ExitWhenIdle:
+		if stream, err := station.Dial(config.Home); err == nil {
+			conn := rpc.NewConn(stream)
+			_, _ = rpc.Call(ctx, conn, rpc.GiveWay, rpc.Nothing{}) // the next try tells
+			conn.Close()
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+func serveWhileBusy(ctx context.Context, config master.Config) error {
+	for {
+		m, err := master.Start(config)
+		if errors.Is(err, station.ErrTaken) {
 			return nil
-		case errors.Is(err, station.ErrTaken):
-			return fmt.Errorf("a master is already running for %s; use that one, or set DROVER_HOME to another folder", o.Home.Config)
-		case err != nil:
+		} else if err != nil {
 			return err
 		}
-		var idle <-chan struct{}
-		if o.ExitWhenIdle {
-			idle = m.Idle()
-		} else if o.Log != nil {
-			_, _ = fmt.Fprintf(o.Log, "The master of %s is listening on %s.\n", o.Home.Config, cmp.Or(strings.Join(m.Addrs(), ", "), "loopback until `drover token` is run"))
-		}
 		select {
-		case <-idle:
+		case <-m.Idle():
+		case <-m.Displaced():
 		case <-ctx.Done():
 		}
 		// A run that came in at the last moment is not left behind.

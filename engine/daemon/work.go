@@ -48,7 +48,7 @@ func Work(ctx context.Context, o WorkOptions) (err error) {
 		if err != nil {
 			return err
 		}
-		role, err := takeOver(h)
+		role, err := station.Await(h, station.LocalWorker, 2*time.Second)
 		if errors.Is(err, station.ErrTaken) {
 			return nil
 		} else if err != nil {
@@ -60,13 +60,4 @@ func Work(ctx context.Context, o WorkOptions) (err error) {
 		config.Deadline = time.Now().Add(left)
 	}
 	return worker.Run(ctx, config)
-}
-
-// takeOver gives a local worker that is leaving a moment to do so.
-func takeOver(h home.Home) (*os.File, error) {
-	for began := time.Now(); ; time.Sleep(2 * time.Millisecond) {
-		if role, err := station.Take(h, station.LocalWorker); !errors.Is(err, station.ErrTaken) || time.Since(began) > 2*time.Second {
-			return role, err
-		}
-	}
 }

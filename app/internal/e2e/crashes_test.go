@@ -154,6 +154,38 @@ func TestAWorkerThatIsToldToStopCostsItsTasksNothing(t *testing.T) {
 	wantSuccess(r, run)
 }
 
+func TestServeTakesOverFromAnEmbeddedMasterButNotFromAnotherServe(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	embedding := r.Start("run", r.Write("job.toml", logged(2)))
+	awaitLines(r, "starts", 2)
+	master := r.Serve()
+	wantText(t, r.Do("serve").Stderr, "already running")
+	r.Write("go", "")
+	if result := embedding.Wait(); result.Code != 0 {
+		t.Error(result)
+	}
+	wantEachOnce(r, "starts", 2)
+	wantText(t, master.Output(), "run ended")
+}
+
+func TestAMasterThatStandsInForServeKeepsItsChoices(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	master := r.Serve("--no-local-worker")
+	r.Worker("far", "--slots", "1")
+	run := r.Submit(logged(3))
+	awaitLines(r, "starts", 1)
+	master.Stop(syscall.SIGKILL)
+	r.OK("gpus") // starts a master, and a local worker with it
+	r.Write("go", "")
+	for _, task := range wantSuccess(r, run).Tasks {
+		if task.Worker != "far" || task.Attempts != 1 {
+			t.Errorf("%+v", task)
+		}
+	}
+}
+
 func TestDroversThatStartAtOnceShareOneMaster(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)

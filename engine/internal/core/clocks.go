@@ -110,11 +110,12 @@ func (c *Core) tickWorker(w *worker, step time.Duration) {
 	limit, silence := w.policy.Timeouts[timeouts.WorkerLost], c.clock-w.heard
 	// A worker needs a moment to find a restarted master, or to hear of a
 	// shorter heartbeat.
-	if timeouts.Expired(silence, limit) && c.clock > w.excused {
+	switch {
+	case timeouts.Expired(silence, limit) && c.clock > w.excused:
 		c.lose(w, loss{reason: fmt.Sprintf("no heartbeat for %s (worker_lost)", units.FormatDuration(limit)), suspicious: true})
-	} else if c.unneeded(w) {
+	case c.unneeded(w):
 		w.idle += step
-	} else {
+	default:
 		w.idle = 0
 	}
 }

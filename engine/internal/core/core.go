@@ -47,6 +47,8 @@ type Host struct {
 	Machine, Boot string
 	// LocalWorker says that a local worker will join when there is work.
 	LocalWorker bool
+	// Served says that the user started the master, and so chose that.
+	Served bool
 	// LastRun is a run id known to be taken, should the journal have lost it.
 	LastRun api.RunID
 }

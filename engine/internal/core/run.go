@@ -23,9 +23,12 @@ type run struct {
 // the sheet, or may be forgotten in a restart.
 type activity struct {
 	recipe *runfile.Job
-	queue  queue
-	slots  []*slot
-	places map[string]uint32
+	// elsewhere keeps it from the local worker of a master that only stands in
+	// for the user's `drover serve --no-local-worker`.
+	elsewhere bool
+	queue     queue
+	slots     []*slot
+	places    map[string]uint32
 	// weight adds up the tasks' weights by status.
 	weight [ledger.Cancelled + 1]float64
 	given  map[string]float64
@@ -126,7 +129,7 @@ func usage(format string, args ...any) error {
 // open makes a run live, from its sheet alone.
 func (c *Core) open(r *run) {
 	r.activity = activity{
-		recipe: r.job().Recipe(), places: map[string]uint32{}, given: map[string]float64{},
+		recipe: r.job().Recipe(), elsewhere: r.Order.Elsewhere && !c.host.Served, places: map[string]uint32{}, given: map[string]float64{},
 		moving: map[string]ledger.Tally{}, asked: map[EffectKind]bool{}, blame: map[string]*record{},
 	}
 	at, _ := slices.BinarySearchFunc(c.live, r, func(a, b *run) int { return int(a.ID - b.ID) })

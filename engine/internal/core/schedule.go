@@ -88,7 +88,7 @@ func (c *Core) admit(r *run) {
 	}
 	// What a profile could launch is for its launcher to say.
 	sure := r.Profile == "" && !slices.ContainsFunc(c.workers, func(w *worker) bool { return w.mayServe(r) && w.unsure && !w.Gone })
-	if reason := c.queues([]*run{r}, func(w *worker, r *run) bool { return w.mayServe(r) })[0].Impossible(); sure && reason != "" {
+	if reason := c.queues([]*run{r}, (*worker).mayServe)[0].Impossible(); sure && reason != "" {
 		c.abandon(r, api.Failed, reason)
 	} else if r.uncut() {
 		if q := c.queues([]*run{r}, c.serves)[0]; len(q.Devices()) > 0 {
@@ -98,7 +98,7 @@ func (c *Core) admit(r *run) {
 }
 
 func (c *Core) localWorkerDue(r *run) bool {
-	return c.host.LocalWorker && r.Profile == "" && !slices.ContainsFunc(c.workers, func(w *worker) bool { return w.Hello.Local && w.session != 0 })
+	return c.host.LocalWorker && r.Profile == "" && !r.elsewhere && !slices.ContainsFunc(c.workers, func(w *worker) bool { return w.Hello.Local && w.session != 0 })
 }
 
 // NeedsLocalWorker reports whether a run waits that the local worker would serve.

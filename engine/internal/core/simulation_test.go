@@ -41,7 +41,7 @@ func (h *history) oneIn(n int) bool { return h.IntN(n) == 0 }
 
 func (h *history) play() {
 	if !h.gentle {
-		h.world.settings.Timeouts = timeouts.Values{timeouts.WorkerLost: time.Second, timeouts.MemoryRetry: time.Second}
+		h.settings.Timeouts = timeouts.Values{timeouts.WorkerLost: time.Second, timeouts.MemoryRetry: time.Second}
 		h.crash()
 	}
 	h.behave = h.behaviour

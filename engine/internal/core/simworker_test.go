@@ -77,7 +77,7 @@ func (sw *simWorker) work(d time.Duration) {
 		if sw.start(a); a.suspended {
 			budget = 0
 		}
-		need := time.Duration(float64(a.behaviour.work)/sw.speed(a)) - a.ran
+		need := time.Duration(float64(a.work)/sw.speed(a)) - a.ran
 		a.ran, a.silent, left[a.Slot] = a.ran+min(need, budget), a.silent+budget, budget-need
 		if a.chatty && !a.suspended {
 			a.silent = 0

@@ -188,8 +188,8 @@ func (c *Core) release(a *attempt) {
 		s.queue = slices.DeleteFunc(s.queue, func(other *attempt) bool { return other == a })
 	}
 	if len(s.queue) > 0 {
-		if thinned := c.pending.thinned; len(thinned) == 0 || thinned[len(thinned)-1] != s {
-			c.pending.thinned = append(thinned, s)
+		if p := &c.pending; len(p.thinned) == 0 || p.thinned[len(p.thinned)-1] != s {
+			p.thinned = append(p.thinned, s)
 		}
 		return
 	}

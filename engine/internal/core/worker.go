@@ -43,7 +43,9 @@ func (w *worker) available() bool { return w.session != 0 && !w.Drained && !w.le
 
 // mayServe reports whether a worker is one of those that a run is meant for: a
 // profile's own, or with none, those that no profile launched.
-func (w *worker) mayServe(r *run) bool { return w.Profile == r.Profile }
+func (w *worker) mayServe(r *run) bool {
+	return w.Profile == r.Profile && (!w.Hello.Local || !r.elsewhere)
+}
 
 // serves reports whether a worker takes a run's tasks now.
 func (c *Core) serves(w *worker, r *run) bool {

@@ -79,6 +79,8 @@ type Order struct {
 	// Marker tells this run's output folder from any other.
 	Marker string
 	After  []api.RunID
+	// Elsewhere is set if the master that took it had no local worker.
+	Elsewhere bool
 	// Weights is nil when all tasks weigh the same.
 	Weights []float32
 	// Blocks are the tasks of a divisible job, once it has been cut.

@@ -35,6 +35,7 @@ func (m *Master) methods() rpc.Server {
 	rpc.Handle(s, rpc.ControlWorker, m.controlWorker)
 	rpc.Handle(s, rpc.Token, m.token)
 	rpc.Handle(s, rpc.TestProfile, m.testProfile)
+	rpc.Handle(s, rpc.GiveWay, m.giveWay)
 	return s
 }
 

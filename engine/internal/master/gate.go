@@ -8,10 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
+	"drover/engine/internal/ledger"
 	"drover/engine/internal/station"
 	"drover/engine/internal/wire"
 	"drover/transport"
@@ -46,9 +48,13 @@ func newGate(m *Master) (*gate, error) {
 	if g.inner, err = g.listen("127.0.0.1", &g.keys.InnerPort); err != nil {
 		return g, err
 	}
-	if m.config.Listen != "" || g.keys.Open {
-		if err := g.openOuter(); err != nil {
-			return g, err
+	// Workers that are still on record look for the master where they left it.
+	awaited := slices.ContainsFunc(m.core.Members(), func(w ledger.Worker) bool { return !w.Hello.Local })
+	if m.config.Listen != "" || !awaited || !g.keys.Outer || g.openOuter() != nil {
+		if g.keys.Listen, g.keys.Outer = m.config.Listen, false; m.config.Listen != "" || g.keys.Open {
+			if err := g.openOuter(); err != nil {
+				return g, err
+			}
 		}
 	}
 	token := transport.Token{Addrs: g.inner.Addrs(), Cert: g.identity.Fingerprint(), Secret: g.keys.derive("local worker")}
@@ -85,7 +91,7 @@ func (g *gate) serve(ctx context.Context, e *transport.Endpoint) error {
 }
 
 func (g *gate) openOuter() (err error) {
-	addr := g.m.config.Listen
+	addr := g.keys.Listen
 	if _, err := strconv.Atoi(addr); err == nil {
 		addr = ":" + addr
 	}
@@ -101,6 +107,7 @@ func (g *gate) openOuter() (err error) {
 	if err != nil {
 		return fmt.Errorf("workers cannot be listened for: %w; choose another address with `drover serve --listen`", err)
 	}
+	g.keys.Outer = true
 	return nil
 }
 
@@ -115,7 +122,7 @@ func (g *gate) token(replace, stay bool) (transport.Token, error) {
 			return transport.Token{}, err
 		}
 	}
-	if g.keys.Open = g.keys.Open || stay && g.m.config.Listen == ""; replace {
+	if g.keys.Open = g.keys.Open || stay && g.keys.Listen == ""; replace {
 		g.keys.Secret = rand.Text()
 	}
 	if g.keys != before {

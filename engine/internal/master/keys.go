@@ -21,9 +21,13 @@ type keys struct {
 	Seed    transport.Seed `json:"seed"`
 	Secret  string         `json:"secret"`
 	// Open is set once a user has asked for a token.
-	Open      bool `json:"open"`
-	InnerPort int  `json:"inner_port"`
-	OuterPort int  `json:"outer_port"`
+	Open bool `json:"open"`
+	// Outer says that the last master listened for other hosts, and Listen at which
+	// address if it was given one.
+	Outer     bool   `json:"outer"`
+	Listen    string `json:"listen"`
+	InnerPort int    `json:"inner_port"`
+	OuterPort int    `json:"outer_port"`
 }
 
 const keysVersion = 1

@@ -34,17 +34,15 @@ type localWorker struct {
 
 const (
 	localCheck   = 100 * time.Millisecond
-	localBackoff = 5 * time.Second
+	localBackoff = 2 * time.Second
 )
 
 // tendLocalWorker starts the local worker when it is needed, and notices its death.
 func (m *Master) tendLocalWorker() {
 	l := &m.local
 	step := time.Since(l.checked)
-	if step < localCheck || m.ctx.Err() != nil {
-		if l.starting != nil || !m.core.NeedsLocalWorker() {
-			return
-		}
+	if step < localCheck && (l.starting != nil || !m.core.NeedsLocalWorker()) {
+		return
 	}
 	l.checked = time.Now()
 	if _, away, _ := m.core.LocalWorker(); away {
@@ -58,7 +56,8 @@ func (m *Master) tendLocalWorker() {
 			_ = l.starting.Kill()
 			m.localWorkerFailed(fmt.Errorf("it has not joined after %s (the launch timeout)", units.FormatDuration(limit)))
 		}
-	case m.core.NeedsLocalWorker() || l.wanted && (l.problem == nil || time.Since(l.since) > localBackoff):
+	case l.problem != nil && time.Since(l.since) < localBackoff:
+	case l.wanted || m.core.NeedsLocalWorker():
 		m.startLocalWorker()
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"drover/engine/home"
 	"drover/engine/internal/core"
 	"drover/engine/internal/mesh"
+	"drover/engine/internal/rpc"
 	"drover/engine/internal/station"
 	"drover/engine/internal/throttle"
 )
@@ -51,6 +52,10 @@ type Master struct {
 	mesh    *mesh.Node
 	poller  *throttle.Poller
 
+	// displaced ends when the user's own master has asked for the home, or this one closes.
+	displaced context.Context
+	displace  context.CancelFunc
+
 	loop
 	// What follows belongs to the loop.
 	core     *core.Core
@@ -64,7 +69,7 @@ type Master struct {
 }
 
 // Start takes the home and starts to serve. It fails with [station.ErrTaken] if
-// another master has it.
+// another master has it, or the user's own is about to.
 func Start(config Config) (_ *Master, err error) {
 	m := &Master{config: config, mesh: mesh.New(mesh.Master, nil), poller: throttle.New(throttle.Default()), scopes: scopes{}}
 	if m.log = slog.New(slog.DiscardHandler); config.Log != nil {
@@ -73,10 +78,14 @@ func Start(config Config) (_ *Master, err error) {
 	if m.exe, err = station.Executable(); err != nil {
 		return nil, err
 	}
+	if !config.Served && station.Held(config.Home, station.Server) {
+		return nil, station.ErrTaken
+	}
 	if m.role, err = station.Take(config.Home, station.Master); err != nil {
 		return nil, err
 	}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
+	m.displaced, m.displace = context.WithCancel(m.ctx)
 	m.loop = newLoop()
 	if err := m.open(); err != nil {
 		m.cancel()
@@ -94,7 +103,7 @@ func (m *Master) open() (err error) {
 	m.store, m.library = store, newLibrary(m.config)
 	machine, _ := os.Hostname()
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // without it, a reboot looks like a crash
-	host := core.Host{Machine: machine, Boot: strings.TrimSpace(string(boot)), LocalWorker: !m.config.NoLocalWorker, LastRun: store.lastRun}
+	host := core.Host{Machine: machine, Boot: strings.TrimSpace(string(boot)), LocalWorker: !m.config.NoLocalWorker, Served: m.config.Served, LastRun: store.lastRun}
 	settings, problem := m.library.load(panelsOf(replayed)...)
 	m.core = core.New(replayed, host, settings, time.Now())
 	m.poller.SetPolicy(settings.Polls)
@@ -125,6 +134,17 @@ func (m *Master) open() (err error) {
 
 // Addrs lists where workers on other hosts can join, if anywhere.
 func (m *Master) Addrs() []string { return m.gate.outerAddrs() }
+
+// Displaced is closed when the master should close, because the user has started
+// one of their own, or when it does close.
+func (m *Master) Displaced() <-chan struct{} { return m.displaced.Done() }
+
+func (m *Master) giveWay(context.Context, rpc.Nothing) (rpc.Nothing, error) {
+	if !m.config.Served {
+		m.displace()
+	}
+	return rpc.Nothing{}, nil
+}
 
 // Close stops the master and gives up the home. It reports whether work is left
 // that another master should take over.

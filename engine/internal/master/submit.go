@@ -37,7 +37,7 @@ func (m *Master) load(s *api.Submission) (*ledger.Order, error) {
 	if err != nil {
 		return nil, err
 	}
-	order := &ledger.Order{Job: job, Env: s.Env}
+	order := &ledger.Order{Job: job, Env: s.Env, Elsewhere: m.config.NoLocalWorker}
 	if order.Weights, err = job.Weights(); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ package mesh
 
 import (
 	"context"
+	"errors"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -189,7 +190,7 @@ func (n *Node) pass(h header, dst, src *transport.Stream) {
 			src.CloseRead()
 			return
 		}
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			_ = dst.CloseWrite()
 			return
 		} else if err != nil {

@@ -18,8 +18,10 @@ func must[T any](v T, err error) T {
 
 func TestAFolderBelongsToOneRun(t *testing.T) {
 	dir := t.TempDir()
-	if Claim(dir, "a", "first") != nil || Claim(dir, "a", "first") != nil {
-		t.Fatal("a run cannot claim its own folder")
+	for range 2 {
+		if err := Claim(dir, "a", "first"); err != nil {
+			t.Fatal(err)
+		}
 	}
 	if Claim(dir, "b", "second") == nil || Reclaim(dir, "b", "second") == nil || string(must(os.ReadFile(filepath.Join(dir, RunFile)))) != "first" {
 		t.Error("another run took it")

@@ -49,6 +49,9 @@ const (
 	TestProfile    Method[string, []api.Step]               = "test profile"
 )
 
+// GiveWay asks a master that drover started by itself to close.
+const GiveWay Method[Nothing, Nothing] = "give way"
+
 // A request with no method cancels the call with that id.
 type request struct {
 	ID     uint64

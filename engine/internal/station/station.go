@@ -27,6 +27,8 @@ type Role string
 const (
 	Master      Role = "master"
 	LocalWorker Role = "worker"
+	// Server is a `drover serve` of the user's own, to which other masters give way.
+	Server Role = "serve"
 )
 
 // Take claims a role until the file is closed or the process ends, however it does.
@@ -34,7 +36,7 @@ func Take(h home.Home, role Role) (*os.File, error) {
 	if err := h.Create(); err != nil {
 		return nil, err
 	}
-	f, err := os.OpenFile(filepath.Join(h.State, string(role)+".lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	f, err := os.OpenFile(lockFile(h, role), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
@@ -48,6 +50,27 @@ func Take(h home.Home, role Role) (*os.File, error) {
 	}
 	return nil, fmt.Errorf("locking %s: %w; set DROVER_HOME to a folder on a file system with locks", f.Name(), err)
 }
+
+// Held reports whether some process has the role.
+func Held(h home.Home, role Role) bool {
+	f, err := os.Open(lockFile(h, role))
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+}
+
+// Await is like [Take], but gives the holder some time to leave.
+func Await(h home.Home, role Role, patience time.Duration) (*os.File, error) {
+	for began := time.Now(); ; time.Sleep(2 * time.Millisecond) {
+		if f, err := Take(h, role); !errors.Is(err, ErrTaken) || time.Since(began) > patience {
+			return f, err
+		}
+	}
+}
+
+func lockFile(h home.Home, role Role) string { return filepath.Join(h.State, string(role)+".lock") }
 
 // TokenFile is where the master leaves the local worker's token.
 func TokenFile(h home.Home) string { return filepath.Join(h.State, "worker.token") }
