@@ -2,6 +2,7 @@ package profile
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -24,11 +25,11 @@ func ImportFile(path string) ([]*Profile, error) {
 	if err != nil {
 		return nil, &runfile.Error{Message: err.Error()}
 	}
-	name, isTOML := strings.CutSuffix(path[strings.LastIndexByte(path, '/')+1:], ".toml")
-	if !isTOML || strings.Contains(text, "number_of_profiles") {
+	extension := filepath.Ext(path)
+	if !strings.EqualFold(extension, ".toml") || strings.Contains(text, "number_of_profiles") {
 		return ImportCisTEM(path, text)
 	}
-	p, err := Parse(name, text)
+	p, err := Parse(strings.TrimSuffix(filepath.Base(path), extension), text)
 	if err != nil {
 		return nil, err
 	}

@@ -93,8 +93,18 @@ func (d *decoder) count(n *tomltree.Node, low, fallback int) int {
 
 func (d *decoder) word(n *tomltree.Node) string { return strings.TrimSpace(d.Text(n)) }
 
-func (d *decoder) script(n *tomltree.Node) string {
+// typed reads text in which spaces part words. A no-break space, as pasted from
+// a web page, looks like one and does not.
+func (d *decoder) typed(n *tomltree.Node) string {
 	text := d.Text(n)
+	if strings.ContainsAny(text, "\u00a0\u202f") {
+		d.Failf(n, "%s holds a no-break space: type its spaces again", n.Key)
+	}
+	return text
+}
+
+func (d *decoder) script(n *tomltree.Node) string {
+	text := d.typed(n)
 	if _, err := syntax.NewParser().Parse(strings.NewReader(text), ""); err != nil {
 		d.Failf(n, "%s is not valid shell: %v", n.Key, err)
 	}
@@ -113,8 +123,8 @@ func (d *decoder) folder(n *tomltree.Node) string {
 // spaces, and so is an entry like "-p 2222", as people type it.
 func (d *decoder) arguments(n *tomltree.Node) []string {
 	var arguments []string
-	for _, text := range d.Texts(n) {
-		text = strings.TrimSpace(text)
+	for _, item := range d.List(n) {
+		text := strings.TrimSpace(d.typed(item))
 		flag, value, spaced := strings.Cut(text, " ")
 		switch {
 		case text == "":
@@ -195,7 +205,7 @@ func (d *decoder) lines(n *tomltree.Node) []Line {
 			item = item.NewTable("run", item)
 		}
 		get := d.Table(item, "run", "copies", "threads", "delay").Get
-		l := Line{d.Text(get("run")), d.count(get("copies"), 1, 1), d.count(get("threads"), 0, 0), d.Duration(get("delay"))}
+		l := Line{d.typed(get("run")), d.count(get("copies"), 1, 1), d.count(get("threads"), 0, 0), d.Duration(get("delay"))}
 		if !placeholder.MatchString(l.Run) {
 			d.Failf(cmp.Or(get("run"), item), `run must hold $command, which stands for the worker, as in run = "nice $command"`)
 		}

@@ -45,7 +45,8 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		"launcher='slurm'\ndir='x'":   "p.toml:2: dir must start",
 		"launcher='slurm'\nsetup='('": "p.toml:2: setup is not valid shell",
 
-		"launcher='command'\ncommand='$commands'": "p.toml:2: run must hold $command",
+		"launcher='command'\ncommand='a\u00a0$command'": "no-break space",
+		"launcher='command'\ncommand='$commands'":       "p.toml:2: run must hold $command",
 	} {
 		if _, err := Parse("p", text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %q", text, err, want)

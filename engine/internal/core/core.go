@@ -29,6 +29,8 @@ type Core struct {
 	attempts map[wire.AttemptID]*attempt
 	panels   map[string]*ledger.Panel
 	notices  []api.Notice
+	// launches is what the launchers last said, to explain a wait by.
+	launches []api.Launch
 
 	wall time.Time
 	// clock leaves out the time in which the master was suspended.

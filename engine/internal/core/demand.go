@@ -1,7 +1,9 @@
 package core
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"drover/engine/api"
@@ -74,8 +76,23 @@ func (c *Core) Fail(id api.RunID, reason string) {
 	}
 }
 
-// LaunchesChanged says that the overview's launches are not what they were.
-func (c *Core) LaunchesChanged() { c.version++ }
+// LaunchesChanged takes the launches as they are now, oldest first.
+func (c *Core) LaunchesChanged(launches []api.Launch) {
+	c.launches = launches
+	c.version++
+}
+
+// awaitedLaunch says how far a profile has come in starting a worker.
+func (c *Core) awaitedLaunch(profile string) string {
+	reason := fmt.Sprintf("waits for a worker of profile %q", profile)
+	for _, l := range c.launches {
+		if l.Profile == profile && (l.State == "starting" || l.State == "queued") {
+			detail, _, _ := strings.Cut(l.Reason, "\n")
+			return strings.TrimSuffix(fmt.Sprintf("%s; %s is %s: %s", reason, l.Target, l.State, detail), ": ")
+		}
+	}
+	return reason
+}
 
 // IsLost reports whether a worker has gone without being let go.
 func (c *Core) IsLost(id string) bool { return c.byID[id] != nil && c.byID[id].Gone }

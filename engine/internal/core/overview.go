@@ -2,7 +2,6 @@ package core
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -108,7 +107,7 @@ func (c *Core) why(r *run) string {
 	case r.Tasks.Count(ledger.Waiting) == 0 && r.Watching:
 		return "waits for new files"
 	case len(q.Workers) == 0 && r.Profile != "":
-		return fmt.Sprintf("waits for a worker of profile %q", r.Profile)
+		return c.awaitedLaunch(r.Profile)
 	case len(q.Workers) == 0 && c.localWorkerDue(r):
 		return "the local worker is starting"
 	case len(q.Workers) == 0:

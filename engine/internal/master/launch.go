@@ -154,6 +154,6 @@ func (h launchHost) Tell(news launch.News) {
 			m.core.Notify(notice)
 		}
 		m.launches.complete, m.launches.steady = news.Complete, time.Now()
-		m.core.LaunchesChanged()
+		m.core.LaunchesChanged(m.launches.Launches())
 	})
 }

@@ -56,8 +56,8 @@ func (b Binary) matches() string {
 }
 
 // Inspect makes drover's folder on the host, by default in the user's cache,
-// and looks for the binary there. It clears away what has not been used for a
-// month.
+// and looks for the binary there. It clears away what has not been used for 90
+// days.
 func (h Host) Inspect(ctx context.Context, dir string, b Binary) (Site, error) {
 	folder := `"${XDG_CACHE_HOME:-$HOME/.cache}/drover"`
 	if dir != "" {
@@ -65,7 +65,7 @@ func (h Host) Inspect(ctx context.Context, dir string, b Binary) (Site, error) {
 	}
 	output, err := h.Run(ctx, fmt.Sprintf(`
 mkdir -p %[1]s && cd %[1]s && mkdir -p -m 700 drover-launches && mkdir -p %[2]s && touch %[2]s || exit
-find drover-bin drover-launches -mindepth 1 -maxdepth 1 -mtime +30 -exec rm -rf {} + 2>/dev/null
+find drover-bin drover-launches -mindepth 1 -maxdepth 1 -mtime +90 -exec rm -rf {} + 2>/dev/null
 f=%[2]s/drover
 if %[3]s; then echo installed; else echo missing; fi
 uname -sm
