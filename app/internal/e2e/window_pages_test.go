@@ -162,3 +162,40 @@ profile_0_command_0_number_of_copies=3
 	w.Click("Choose")
 	seeField(w, "Copies", "3")
 }
+
+func TestWindowTakesDroppedFilesAndKeys(t *testing.T) {
+	d := newDesk(t)
+	d.Write("in/left out.mrc", "")
+	w := d.Open()
+	w.Click("Command")
+	w.Drop(w.Item(inspect.Field, "Files"), d.Write("in/a [1].mrc", "one"), d.Write("in/é $(x).mrc", "two"))
+	w.Fill("Command", "cat {{file}}")
+	w.See("2 tasks")
+	w.Press("ctrl+Return")
+	w.See("2 of 2 done")
+	if run := d.Wait(runNumber(1)); d.Stdout(run, 0)+d.Stdout(run, 1) != "onetwo" {
+		t.Errorf("%+v", run)
+	}
+
+	w.Press("ctrl+2")
+	w.Item(inspect.Button, "Edit and run")
+	w.Press("Tab", "Tab", "Tab", "space")
+	w.See("Add a worker by hand")
+	w.Drop(w.See("Add a worker by hand"), d.Write("three.toml", "count = 3\ncommand = 'true'"))
+	w.See("3 tasks")
+}
+
+func TestWindowSortsAndFiltersManyTasks(t *testing.T) {
+	d := newDesk(t)
+	d.Submit("command = 'sleep 600 # {{n}}'\n[tasks]\nn = { range = [1, 100000] }")
+	w := d.Open()
+	w.Click("Tasks", "Sort by #")
+	w.See("n=100000")
+	w.Click("running")
+	w.Expect("only running tasks are listed", func(s desk.Screen) bool { return s.Says("n=4") && !s.Says("n=100000") })
+	w.Click("all")
+	w.Wheel(w.See("n=99990"), 200)
+	w.Expect("rows far down have loaded", func(s desk.Screen) bool { return s.Says("n=994") })
+	w.Fill("Filter", "n=54321")
+	w.See("54320")
+}

@@ -134,6 +134,8 @@ func TestWindowForANewUser(t *testing.T) {
 	w.Click("Run the example")
 	w.Item(inspect.Picture, "merged/scaled_mip.mrc")
 	w.See("9 peaks")
+	w.Click("merged/histogram.npy")
+	w.Item(inspect.Picture, "merged/histogram.npy")
 
 	w.Click("Add a panel", "New panel")
 	w.Fill("Name", "slow")

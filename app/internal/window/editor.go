@@ -82,7 +82,7 @@ func (e *editor) draw(f *kit.Frame, r kit.Rect) {
 		f.TextLeft(&row, "Name", f.Body().In(f.Colors.Muted))
 		f.Input(row.CutLeft(200).Band(kit.Control), "Name", &e.name)
 	}
-	f.Input(r.CutLeft(float32(int(r.W*0.52))), "Panel text", &e.text)
+	drawSource(f, r.CutLeft(float32(int(r.W*0.52))), "Panel text", &e.text)
 	r.CutLeft(gap)
 	if fault, ok := errors.AsType[*runfile.Error](got.Err); ok && fault.Line > 0 {
 		f.Notice(&r, theme.ErrorIcon(), f.Colors.Bad, fault.Message, goToLine(&e.text, fault))

@@ -10,6 +10,7 @@ import (
 	"drover/app/internal/view"
 	"drover/app/internal/window/kit"
 	"drover/engine/panel"
+	"drover/engine/units"
 )
 
 // A field is one row of a form, and what the user has put in it.
@@ -22,7 +23,7 @@ type field struct {
 
 func newField(def panel.Field, text string) *field {
 	script := def.Kind == panel.Script
-	d := &field{Field: def, input: kit.Input{Hint: def.Example, Lines: script, Mono: script}, short: def.Kind == panel.Number}
+	d := &field{Field: def, input: kit.Input{Hint: def.Example, Lines: script, Mono: script, Wrap: script}, short: def.Kind == panel.Number}
 	d.input.SetText(text)
 	return d
 }
@@ -60,7 +61,7 @@ func (s *shell) drawField(f *kit.Frame, col *kit.Rect, d *field, problem, dir st
 
 	height := float32(kit.Control)
 	if d.Kind == panel.Script {
-		height = float32(min(max(3, strings.Count(d.text(), "\n")+1), 12))*17 + 15
+		height = float32(max(3, len(f.Wrap(d.text()+" ", f.Code().Sized(13).Font, right.W-16, 12))))*17 + 15
 	}
 	box := right.CutTop(height)
 	f.Spot(kit.Spot{Rect: box, Drop: d.take})
@@ -109,6 +110,19 @@ func (d *field) choices() (choices []kit.Choice) {
 		choices = append(choices, kit.Choice{Label: cmp.Or(option, "none"), Selected: option == d.text(), Do: func() { d.input.SetText(option) }})
 	}
 	return choices
+}
+
+// maxEdited is the longest text that the toolkit's entry handles without stalling.
+const maxEdited = 64 << 10
+
+// drawSource lets the user edit a file's text.
+func drawSource(f *kit.Frame, r kit.Rect, name string, text *kit.Input) {
+	if size := len(text.Text()); size > maxEdited {
+		f.Card(r)
+		f.Empty(r, "Too long to edit here", "The text has "+units.FormatSize(int64(size))+". It can be used as it is, or changed in a text editor.")
+		return
+	}
+	f.Input(r, name, text)
 }
 
 // fold cuts off the top of col a line that opens and closes what follows it.

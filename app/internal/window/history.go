@@ -128,7 +128,7 @@ func (s *shell) runChoices(run api.Run) []kit.Choice {
 func (s *shell) deleteRun(run api.Run) {
 	s.stage.Ask("Delete "+view.RunName(run)+"?", "It leaves History. Its files stay in "+run.Output, kit.Button{Label: "Delete", Kind: kit.Danger, Do: func() {
 		if s.monitor.chosen == run.ID {
-			s.monitor.chosen = 0
+			s.monitor.chosen, s.monitor.open = 0, nil
 		}
 		s.control(run.ID, api.Delete)
 	}})

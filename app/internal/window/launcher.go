@@ -27,10 +27,12 @@ type launcher struct {
 	folder, output, gpuMemory *field
 	// memoryField is the panel's own field for GPU memory, if it has one.
 	memoryField *field
-	profile     string
-	strategy    runfile.Strategy
+	// noProfile names the choice of none.
+	profile, noProfile string
+	strategy           runfile.Strategy
 
 	check    async.Value[string, api.Preview]
+	failing  bool
 	plan     async.Value[string, api.Plan]
 	lastPlan api.Plan
 	card     kit.Scroll
@@ -44,7 +46,7 @@ type launcher struct {
 func (s *shell) newLauncher(last prefs.Form) launcher {
 	option := func(def panel.Field, text string) *field { def.Optional = true; return newField(def, text) }
 	l := launcher{
-		shell: s, profile: last.Profile, strategy: runfile.Strategy(last.Strategy),
+		shell: s, profile: last.Profile, noProfile: "No profile", strategy: runfile.Strategy(last.Strategy),
 		folder: option(panel.Field{
 			Name: "workdir", Label: "Start in", Kind: panel.Folder, Example: "your home folder",
 			Help: "Tasks start here, and so do relative paths.",
@@ -114,9 +116,13 @@ func (l *launcher) drawLauncher(f *kit.Frame, r kit.Rect, source runfile.Source,
 	var checked async.Result[api.Preview]
 	complete := err == nil
 	if complete {
-		// Inputs may appear and vanish while the form stands.
-		checked = l.check.Get(l.loop, key, l.edits()+uint64(l.heard.Unix()/5), func(ctx context.Context) (api.Preview, error) { return l.Client.Check(ctx, s) })
-		if err = checked.Err; key == l.refused {
+		// Inputs may appear and vanish while the form stands, but listing them is not free.
+		every := int64(60)
+		if l.failing {
+			every = 4
+		}
+		checked = l.check.Get(l.loop, key, l.edits()+uint64(l.heard.Unix()/every), func(ctx context.Context) (api.Preview, error) { return l.Client.Check(ctx, s) })
+		if err, l.failing = checked.Err, checked.Err != nil; key == l.refused {
 			err = cmp.Or(err, l.refusal)
 		}
 	}
@@ -148,9 +154,8 @@ func (l *launcher) drawLauncher(f *kit.Frame, r kit.Rect, source runfile.Source,
 func (l *launcher) drawRun(f *kit.Frame, r *kit.Rect, run func()) {
 	row := r.CutBottom(34)
 	button := kit.Button{Label: "Run", Icon: theme.MediaPlayIcon(), Kind: kit.Primary, Tip: "Ctrl+Enter", Do: kit.If(!l.submitting, run)}
-	const none = "No profile"
-	f.Select(row.CutLeft(row.W-104), "Profile", cmp.Or(l.profile, none), func() []kit.Choice {
-		choices := []kit.Choice{{Label: none + ": this machine and joined workers", Selected: l.profile == "", Do: func() { l.profile = "" }}}
+	f.Select(row.CutLeft(row.W-104), "Profile", cmp.Or(l.profile, l.noProfile), func() []kit.Choice {
+		choices := []kit.Choice{{Label: l.noProfile, Selected: l.profile == "", Do: func() { l.profile = "" }}}
 		for _, p := range l.profileTexts {
 			choices = append(choices, kit.Choice{Label: p.Name, Selected: p.Name == l.profile, Do: func() { l.profile = p.Name }})
 		}

@@ -23,7 +23,6 @@ type messages struct {
 	warnings   []string
 	toast      string
 	toastUntil time.Time
-	lastNotice time.Time
 	notifying  atomic.Bool
 }
 
@@ -35,12 +34,13 @@ func (m *messages) warn(text string) {
 	}
 }
 
-func (m *messages) takeNotices(notices []api.Notice) {
-	seen := m.lastNotice
+func (s *shell) takeNotices(notices []api.Notice) {
+	seen := s.prefs.LastNotice
 	for _, n := range notices {
-		if n.Time.After(seen) {
-			m.lastNotice = n.Time
-			m.warn(n.Text)
+		// One from the future means that the clock was put back.
+		if n.Time.After(seen) || seen.Sub(s.heard) > time.Hour {
+			s.prefs.LastNotice = n.Time
+			s.warn(n.Text)
 		}
 	}
 }

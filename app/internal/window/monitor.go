@@ -89,6 +89,9 @@ func (m *monitor) draw(f *kit.Frame, r kit.Rect) {
 	} else {
 		return
 	}
+	if v.selection.picked {
+		m.chosen = id // a new run must not take away what is being read
+	}
 	if m.revealWhenDone == id && v.run.State == api.Succeeded {
 		m.revealWhenDone, m.tab = 0, resultsTab
 	}

@@ -10,6 +10,7 @@ import (
 
 	"drover/app/internal/view"
 	"drover/app/internal/view/logs"
+	"drover/app/internal/view/preview"
 	"drover/app/internal/window/async"
 	"drover/app/internal/window/kit"
 	"drover/engine/api"
@@ -132,6 +133,19 @@ func (v *runView) drawCurveKey(f *kit.Frame, r kit.Rect, c curve, color kit.Colo
 	f.Text(r.CutTop(18), view.TaskName(c.task), f.Small().In(f.Colors.Text))
 	if s := c.series(); s.Count > 0 {
 		f.Text(r, "latest "+strconv.FormatFloat(s.Last, 'g', 6, 64), f.Small())
+	}
+}
+
+// drawCurve shows an array with one axis. A value that is no number leaves a gap.
+func drawCurve(f *kit.Frame, r kit.Rect, p preview.Picture) {
+	at := drawAxes(f, r, float64(p.Low), float64(p.High), p.Width, false)
+	point := func(i int) (x, y float32) { return at(i*(p.Width-1)/(len(p.Curve)-1), float64(p.Curve[i])) }
+	for i := 1; i < len(p.Curve); i++ {
+		if !math.IsNaN(float64(p.Curve[i-1] + p.Curve[i])) {
+			x0, y0 := point(i - 1)
+			x1, y1 := point(i)
+			f.Line(x0, y0, x1, y1, 1.5, f.Colors.Busy)
+		}
 	}
 }
 

@@ -108,7 +108,7 @@ func (p *profiles) drawBroken(f *kit.Frame, r kit.Rect) {
 	f.Notice(&r, theme.ErrorIcon(), f.Colors.Bad, d.Problem)
 	row := r.CutBottom(kit.Control)
 	r.CutBottom(10)
-	f.Input(r, "Profile text", &p.text)
+	drawSource(f, r, "Profile text", &p.text)
 	d.Text = p.text.Text()
 	f.ButtonsLeft(&row, p.deleteButton(d.Name))
 	f.ButtonsRight(&row, kit.Button{Label: "Save", Kind: kit.Primary, Do: func() {

@@ -152,6 +152,12 @@ func (v *runView) drawPicture(f *kit.Frame, r kit.Rect, file preview.Entry, entr
 		return
 	}
 	tools := r.CutTop(kit.Control)
+	if p.Curve != nil {
+		f.Text(tools, p.About, f.Small())
+		f.Describe(r, file.Path, p.About)
+		drawCurve(f, r, p)
+		return
+	}
 	if p.Low != p.High {
 		f.Segments(&tools, kit.Among(&res.key.contrast, preview.Auto, preview.Full))
 	}

@@ -26,7 +26,7 @@ func (s *shell) editRunFile(title string, source runfile.Source) {
 	p := &runFile{launcher: s.newLauncher(prefs.Form{Dir: source.Dir}), title: title, file: source.File, text: kit.Input{Lines: true, Mono: true}}
 	p.text.SetText(source.Text)
 	p.insisted, p.folder.Help, p.output.Help, p.gpuMemory.Help = true, "", "", ""
-	s.page = p
+	p.noProfile, s.page = "As the file says", p
 }
 
 func (s *shell) chooseRunFile() {
@@ -62,7 +62,7 @@ func (p *runFile) draw(f *kit.Frame, r kit.Rect) {
 		row.CutTop(kit.Gap)
 		f.ButtonsLeft(&row, goToLine(&p.text, fault))
 	}
-	f.Input(r, "Run file", &p.text)
+	drawSource(f, r, "Run file", &p.text)
 	options.CutTop(10)
 	p.drawField(f, &options, p.folder, "", p.dir)
 	p.drawOptions(f, &options, nil)

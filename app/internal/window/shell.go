@@ -69,8 +69,6 @@ func newShell(ctx context.Context, o Options, window fyne.Window) (*shell, error
 	return s, nil
 }
 
-// open shows the window. Work starts only once the toolkit's loop runs, since
-// until then the toolkit does not keep its functions to one thread.
 func (s *shell) open() {
 	s.stage.SetTheme(s.prefs.Theme)
 	s.window.SetMaster()

@@ -55,7 +55,7 @@ func Run(ctx context.Context, o Options) error {
 	})
 	a := app.NewWithID(o.ID)
 	fyne.SetCurrentApp(kit.Still(a))
-	defer context.AfterFunc(ctx, func() { fyne.Do(a.Quit) })()
+	defer context.AfterFunc(ctx, func() { fyne.Do(a.Driver().Quit) })()
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -63,6 +63,8 @@ func Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
+	// Once its loop has ended, the toolkit runs what it is handed on any thread.
+	s.window.SetOnClosed(cancel)
 	if err := s.answerScripts(); err != nil {
 		return err
 	}

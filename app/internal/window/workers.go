@@ -75,7 +75,8 @@ func (p *workers) drawWorker(f *kit.Frame, r kit.Rect, w *api.Worker, tiles map[
 	case api.WorkerLost:
 		icon, tint = theme.ErrorIcon(), f.Colors.Bad
 	}
-	marked(f, line, icon, view.Join(string(w.State), w.Note), f.Body().In(tint))
+	marked(f, line.CutLeft(f.Width(string(w.State), f.Body().Font)+32), icon, string(w.State), f.Body().In(tint))
+	f.Text(line, w.Note, f.Body())
 	origin := "joined by hand"
 	if w.Local {
 		origin = "the master's own"

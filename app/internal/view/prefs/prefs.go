@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 const version = 1
@@ -22,6 +23,8 @@ type Prefs struct {
 	Height  float32 `json:"height"`
 	// Theme is "light", "dark", or empty to follow the desktop.
 	Theme string `json:"theme"`
+	// LastNotice is the time of the latest of the master's notices that was shown.
+	LastNotice time.Time `json:"last_notice,omitzero"`
 	// Forms holds each panel's last values.
 	Forms map[string]Form `json:"forms"`
 }

@@ -45,6 +45,9 @@ func loadArray(source io.ReaderAt, size int64, slice int, contrast Contrast) (Pi
 	if err != nil {
 		return Picture{}, err
 	}
+	if p.Height == 1 && p.Slices == 1 && width > 1 {
+		p.Curve, contrast = values, Full
+	}
 	p.Low, p.High = limits(values, contrast)
 	p.Image = p.render(values, width)
 	return p, nil

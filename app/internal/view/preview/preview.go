@@ -33,6 +33,8 @@ type Picture struct {
 	About string
 	// Low and High are the values shown as black and white; equal for a PNG.
 	Low, High float32
+	// Curve holds the values of an array with one axis, averaged down like the image.
+	Curve []float32
 	// Upward is set when row 0 is shown at the bottom, as MRC files are.
 	Upward bool
 }

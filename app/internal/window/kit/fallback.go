@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -47,20 +48,20 @@ func (s *Stage) findFont(r rune) {
 	})
 }
 
-func loadFont(ctx context.Context, r rune) (found systemFont, err error) {
-	out, err := exec.CommandContext(ctx, "fc-match", "--format", "%{file}", fmt.Sprintf("sans:charset=%x", r)).Output()
+// loadFont tries the first few fonts that have the rune, since not every file can be read.
+func loadFont(ctx context.Context, r rune) (systemFont, error) {
+	out, err := exec.CommandContext(ctx, "fc-list", "--format", "%{file}\n", fmt.Sprintf(":charset=%x:weight=80:slant=0", r)).Output()
 	if err != nil {
-		return found, err
+		return systemFont{}, err
 	}
-	found.file = strings.TrimSpace(string(out))
-	data, err := os.ReadFile(found.file)
-	if err != nil {
-		return found, err
+	files := slices.Compact(slices.Sorted(strings.Lines(string(out))))
+	for _, file := range files[:min(len(files), maxFonts)] {
+		data, _ := os.ReadFile(strings.TrimSuffix(file, "\n"))
+		if collection, err := opentype.ParseCollection(data); err == nil {
+			if font, err := collection.Font(0); err == nil {
+				return systemFont{file, font}, nil
+			}
+		}
 	}
-	collection, err := opentype.ParseCollection(data)
-	if err != nil {
-		return found, err
-	}
-	found.font, err = collection.Font(0)
-	return found, err
+	return systemFont{}, fmt.Errorf("no font has %q", r)
 }

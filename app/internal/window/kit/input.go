@@ -15,6 +15,8 @@ type Input struct {
 	Hint string
 	// Lines allows several lines, and Mono picks the monospaced font.
 	Lines, Mono bool
+	// Wrap breaks long lines, where otherwise they scroll.
+	Wrap bool
 	// Submit, if set, follows Enter in a single line.
 	Submit func()
 
@@ -74,7 +76,9 @@ type entry struct {
 func newEntry(stage *Stage, in *Input) *entry {
 	e := &entry{stage: stage}
 	e.MultiLine, e.TextStyle.Monospace, e.Wrapping = in.Lines, in.Mono, fyne.TextWrapOff
-	e.Scroll = fyne.ScrollBoth
+	if e.Scroll = fyne.ScrollBoth; in.Wrap {
+		e.Wrapping = fyne.TextWrapWord
+	}
 	e.ExtendBaseWidget(e)
 	e.OnChanged = func(text string) { stage.act(func() { in.text = text }) }
 	e.slot = &slot{entry: e, objects: []fyne.CanvasObject{e}}

@@ -48,7 +48,7 @@ func (s Style) Leading() float32 { return float32(int(s.Font.Size*1.45 + 0.5)) }
 // Text writes one line. One that does not fit is cut short, and shown whole
 // when the pointer rests on it.
 func (f *Frame) Text(r Rect, text string, s Style) {
-	if text == "" || !f.Visible(r) {
+	if text == "" || !f.Visible(r) || r.W < 4 {
 		return
 	}
 	shown := f.Elide(text, s.Font, r.W)
