@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -53,6 +54,11 @@ type cli struct {
 
 	home    home.Home
 	session Session
+	// opened passes the session to its guard, which may cancel the command
+	// unless that is patient: one that waits for a run anyway.
+	opened  chan Session
+	cancel  context.CancelCauseFunc
+	patient atomic.Bool
 	// signals holds the interrupts after the first, which ends the context.
 	signals chan os.Signal
 	// heard is the time of the latest notice that needs no repeating.
@@ -76,8 +82,8 @@ func usagef(format string, args ...any) error {
 // Main runs the command that args name, and returns its exit status.
 func Main(p Program, args []string) int {
 	c := &cli{Program: p, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, heard: time.Now()}
-	ctx, stop := c.catchSignals()
-	defer stop()
+	ctx := c.supervise()
+	defer c.cancel(nil)
 
 	root := c.root()
 	root.SetArgs(append([]string{}, args...))
@@ -100,9 +106,10 @@ func Main(p Program, args []string) int {
 	return c.status(ctx, err)
 }
 
-func (c *cli) catchSignals() (context.Context, func()) {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	c.signals = make(chan os.Signal, 2)
+// supervise returns a context that a signal or a silent master ends.
+func (c *cli) supervise() (ctx context.Context) {
+	ctx, c.cancel = context.WithCancelCause(context.Background())
+	c.signals, c.opened = make(chan os.Signal, 2), make(chan Session, 1)
 	signal.Notify(c.signals, os.Interrupt, syscall.SIGTERM)
 	if !signal.Ignored(syscall.SIGHUP) {
 		signal.Notify(c.signals, syscall.SIGHUP)
@@ -112,18 +119,27 @@ func (c *cli) catchSignals() (context.Context, func()) {
 	go func() {
 		select {
 		case s := <-c.signals:
-			cancel(interruption{s})
+			c.cancel(interruption{s})
 		case <-ctx.Done():
 		}
 	}()
-	return ctx, func() { cancel(nil) }
+	go func() {
+		select {
+		case session := <-c.opened:
+			c.guard(ctx, session)
+		case <-ctx.Done():
+		}
+	}()
+	return ctx
 }
 
 func (c *cli) status(ctx context.Context, err error) int {
 	if status, said := errors.AsType[exitStatus](err); said || err == nil || errors.Is(err, syscall.EPIPE) {
 		return int(status)
 	}
-	if ctx.Err() != nil {
+	if errors.Is(context.Cause(ctx), errSilent) {
+		err = errSilent
+	} else if ctx.Err() != nil {
 		return statusInterrupted
 	}
 	if mistake, is := errors.AsType[*runfile.Error](err); is && mistake.File != "" {
@@ -141,6 +157,7 @@ func (c *cli) status(ctx context.Context, err error) int {
 func (c *cli) client() api.Client {
 	if c.session == nil {
 		c.session = c.Connect(c.home, c.attach)
+		c.opened <- c.session
 	}
 	return c.session
 }

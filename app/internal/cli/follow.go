@@ -77,13 +77,11 @@ func (f *follower) say(w io.Writer, text string) {
 }
 
 func (f *follower) update(ctx context.Context, client api.Monitor) {
-	// A Watch that is answered takes two seconds at most.
-	call, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	o, err := client.Watch(call, f.version)
-	if f.version = o.Version; err != nil && ctx.Err() == nil {
-		f.say(f.stderr, "drover: the master does not answer; still waiting")
+	o, err := client.Watch(ctx, f.version)
+	if err != nil {
+		return
 	}
+	f.version = o.Version
 	for _, text := range f.unheard(o.Notices) {
 		f.say(f.stderr, text)
 	}

@@ -22,6 +22,7 @@ func (c *cli) logsCommand() *cobra.Command {
 		if c.json {
 			return usagef("a log is not JSON: leave out --json, or use drover why")
 		}
+		c.patient.Store(*follow)
 		names := []string{api.StdoutLog, api.StderrLog}
 		if *onlyOut {
 			names = names[:1]

@@ -59,10 +59,11 @@ func (c *cli) detach(ctx context.Context, sub api.Submission) error {
 
 // run submits a run and follows it to its end. The error is nil if it succeeded.
 func (c *cli) run(ctx context.Context, sub api.Submission) (api.Run, error) {
+	c.patient.Store(true)
 	// An interrupt must not come between the master's answer and the cancel.
-	patient, stop := c.untilSecondSignal(ctx)
+	lasting, stop := c.untilSecondSignal(ctx)
 	defer stop()
-	run, err := c.client().Submit(patient, sub)
+	run, err := c.client().Submit(lasting, sub)
 	if err != nil {
 		return run, err
 	}
@@ -73,9 +74,9 @@ func (c *cli) run(ctx context.Context, sub api.Submission) (api.Run, error) {
 	// A terminal that closes does not mean that the work is unwanted.
 	if !errors.Is(context.Cause(ctx), interruption{syscall.SIGHUP}) {
 		fmt.Fprintf(c.stderr, "Cancelling run %d. Press Ctrl-C again to leave without waiting for its tasks to end.\n", run.ID)
-		_, cancelErr := c.client().Control(patient, api.Control{Run: run.ID, Action: api.Cancel})
-		if ended, err = c.client().Wait(patient, run.ID); err == nil {
-			_ = c.conclude(patient, ended, nil)
+		_, cancelErr := c.client().Control(lasting, api.Control{Run: run.ID, Action: api.Cancel})
+		if ended, err = c.client().Wait(lasting, run.ID); err == nil {
+			_ = c.conclude(lasting, ended, nil)
 		} else if cancelErr != nil {
 			fmt.Fprintf(c.stderr, "drover: the run may still be going: try drover cancel %d\n", run.ID)
 		}
@@ -85,21 +86,22 @@ func (c *cli) run(ctx context.Context, sub api.Submission) (api.Run, error) {
 
 // untilSecondSignal returns a context that outlasts ctx by one more interrupt.
 func (c *cli) untilSecondSignal(ctx context.Context) (context.Context, func()) {
-	patient, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	release := context.AfterFunc(ctx, func() {
 		select {
 		case <-c.signals:
 			cancel()
-		case <-patient.Done():
+		case <-lasting.Done():
 		}
 	})
-	return patient, func() { release(); cancel() }
+	return lasting, func() { release(); cancel() }
 }
 
 func (c *cli) waitCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "wait RUN", Short: "Follow a run to its end; Ctrl-C leaves it running", Args: cobra.ExactArgs(1),
 		RunE: c.action(c.onRun(func(ctx context.Context, id api.RunID, _ []string) error {
+			c.patient.Store(true)
 			run, err := c.client().Run(ctx, id)
 			if err == nil {
 				run, err = c.follow(ctx, run)

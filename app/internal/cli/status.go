@@ -84,24 +84,23 @@ func (c *cli) printTasks(ctx context.Context, run api.Run, all bool) error {
 		}
 		return t.Flush()
 	}
-	for _, group := range []struct {
-		state api.State
-		rows  int
-	}{
-		{api.Failed, min(run.Counts.Failed, listed/4)},
-		{api.Running, min(run.Counts.Running, listed/2)},
-		{api.Paused, min(run.Counts.Paused, 3)},
-		{api.Waiting, min(run.Counts.Waiting, 3)},
-	} {
-		if group.rows == 0 {
-			continue
-		}
-		page, err := c.client().Tasks(ctx, api.TaskQuery{Run: run.ID, State: group.state, Limit: group.rows})
+	if run.Counts.Failed > 0 {
+		page, err := c.client().Tasks(ctx, api.TaskQuery{Run: run.ID, State: api.Failed, Limit: listed / 4})
 		if err != nil {
 			return err
 		}
 		for _, task := range page.Tasks {
 			row(task)
+		}
+	}
+	// The overview has the running tasks without a pass over all the others.
+	overview, err := c.client().Watch(ctx, 0)
+	if err != nil {
+		return err
+	}
+	for _, a := range overview.Attempts {
+		if a.Run == run.ID && shown < listed {
+			row(a.Task)
 		}
 	}
 	fmt.Fprintf(t, "and %s; --all lists them\n", view.Count(run.Counts.Total-shown, "other task"))
