@@ -152,20 +152,19 @@ func (s *summary) add(values []float32) {
 		s.base = float64(values[0])
 		s.low, s.high = s.base, s.base
 	}
-	t := *s
+	low, high, base, sum, square := s.low, s.high, s.base, s.sum, s.square
 	for _, value := range values {
 		v := float64(value)
-		if v < t.low {
-			t.low = v
+		if v < low {
+			low = v
 		}
-		if v > t.high {
-			t.high = v
+		if v > high {
+			high = v
 		}
-		t.sum += v - t.base
-		t.square += (v - t.base) * (v - t.base)
+		sum += v - base
+		square += (v - base) * (v - base)
 	}
-	t.n += int64(len(values))
-	*s = t
+	*s = summary{s.n + int64(len(values)), low, high, base, sum, square}
 }
 
 func (s summary) fields() (low, high, mean, rms float32) {

@@ -2,6 +2,7 @@ package courier
 
 import (
 	"context"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -87,7 +88,7 @@ func (n *testNode) mustDo(t *testing.T, job Job, f mergeplan.Fold, peers ...mesh
 }
 
 func fold(id mergeplan.ID, inputs ...mergeplan.Input) mergeplan.Fold {
-	return mergeplan.Fold{ID: id, Inputs: inputs}
+	return mergeplan.Fold{ID: id, Inputs: inputs, Travels: id%2 == 0}
 }
 
 func TestResultsTravelByEveryRoute(t *testing.T) {
@@ -158,7 +159,7 @@ func TestAStalledTransferResumesThroughTheMaster(t *testing.T) {
 
 type stalling struct {
 	ctx  context.Context
-	file *os.File
+	file io.ReaderAt
 }
 
 func (s stalling) ReadAt(p []byte, at int64) (int, error) {

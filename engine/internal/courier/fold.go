@@ -49,7 +49,7 @@ func (c *Courier) carryOut(ctx context.Context, o Order, path string) Report {
 	if err == nil {
 		err = c.limited(ctx, c.folds, o.Job.Run, "merge", func() error {
 			if o.Fold.Finish == 0 {
-				return c.fold(ctx, o.Job, inputs, inbox, path)
+				return c.fold(ctx, o, inputs, inbox, path)
 			}
 			merged, err := merge.Finish(ctx, filepath.Join(o.Job.Output, "merged"), o.Job.Merges, inputs[0].Path, o.Fold.Finish)
 			if err == nil {
@@ -103,7 +103,7 @@ func (c *Courier) local(job Job, in mergeplan.Input) merge.Input {
 	return merge.Input{Path: c.piecePath(job, in.Piece), Task: merge.NoTask}
 }
 
-func (c *Courier) fold(ctx context.Context, job Job, inputs []merge.Input, inbox, path string) error {
+func (c *Courier) fold(ctx context.Context, o Order, inputs []merge.Input, inbox, path string) error {
 	// A single piece that was fetched is the result already.
 	draft, fetched := inputs[0].Path, len(inputs) == 1 && filepath.Dir(inputs[0].Path) == inbox
 	if !fetched {
@@ -113,8 +113,12 @@ func (c *Courier) fold(ctx context.Context, job Job, inputs []merge.Input, inbox
 	if err != nil {
 		return err
 	}
-	if !fetched {
-		err = merge.Fold(ctx, f, job.Merges, inputs)
+	switch {
+	case fetched:
+	case o.Fold.Travels:
+		err = merge.FoldCompressed(ctx, f, o.Job.Merges, inputs)
+	default:
+		err = merge.Fold(ctx, f, o.Job.Merges, inputs)
 	}
 	if err == nil && c.Durable {
 		err = f.Sync()

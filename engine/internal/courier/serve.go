@@ -3,6 +3,7 @@ package courier
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,14 +19,19 @@ import (
 const pulse = 500 * time.Millisecond
 
 // A parcel is an input packed for the network. It is kept so that a transfer
-// can resume, in a file with no name, which even a crash does not leave behind.
+// can resume. If it needs a file, that has no name, so a crash leaves nothing.
 type parcel struct {
 	cancel context.CancelFunc
 	ready  chan struct{}
 	// These are set before ready is closed.
-	file   *os.File
+	file   readerAtCloser
 	size   int64
 	answer answer
+}
+
+type readerAtCloser interface {
+	io.ReaderAt
+	io.Closer
 }
 
 func (c *Courier) serve(ctx context.Context, _ string, s *transport.Stream) {
@@ -96,7 +102,12 @@ func (c *Courier) pack(k key, r request) *parcel {
 	c.parcels[k] = p
 	c.spawn(func() {
 		in := c.local(r.Job, r.Input)
-		err := c.limited(ctx, c.folds, k.run, "merge", func() error { return c.fill(ctx, p, r.Job, in) })
+		var err error
+		if ready := merge.Wrap(r.Job.Merges, in); ready != nil {
+			p.file, p.size = ready, ready.Size()
+		} else {
+			err = c.limited(ctx, c.folds, k.run, "merge", func() error { return c.fill(ctx, p, r.Job, in) })
+		}
 		if err == nil {
 			p.answer = answer{}
 			close(p.ready)

@@ -26,8 +26,9 @@ const (
 
 type blockWriter struct {
 	out *bufio.Writer
-	// packer is set for a piece that is to cross the network.
-	packer *compressor
+	// packer is set for a compressed piece. Only one that travels is rounded.
+	packer  *compressor
+	travels bool
 	// unpacked counts the bytes given, and rounding is the largest change that
 	// half precision has made to a value.
 	unpacked int64
@@ -37,14 +38,14 @@ type blockWriter struct {
 	wide, back []float64
 }
 
-// write appends values of type t. Only packing makes use of mayRound.
+// write appends values of type t.
 func (w *blockWriter) write(raw []byte, t array.Type, mayRound bool) error {
 	w.unpacked += int64(len(raw))
 	encoding, size := plain, t.Size()
 	if bytes.Equal(raw[size:], raw[:len(raw)-size]) {
 		encoding, raw = constant, raw[:size]
 	} else if w.packer != nil {
-		raw, t = w.shrink(raw, t, mayRound)
+		raw, t = w.shrink(raw, t, mayRound && w.travels)
 		if lanes := w.packer.compress(raw, t.Size()); len(lanes) < len(raw)-len(raw)/32 {
 			encoding, raw = compressed, lanes
 		}

@@ -3,6 +3,7 @@ package merge
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/klauspost/compress/zstd"
 )
@@ -12,23 +13,21 @@ import (
 // noise. Each lane is stored as its length and its bytes, which are
 // compressed if there are fewer of them than elements.
 type compressor struct {
-	zstd      *zstd.Encoder
-	lane, out []byte
+	zstd       *zstd.Encoder
+	lanes, out []byte
 }
 
 func newCompressor() (*compressor, error) {
 	z, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
 		zstd.WithAllLitEntropyCompression(true), zstd.WithEncoderCRC(false), zstd.WithWindowSize(chunk))
-	return &compressor{zstd: z, lane: make([]byte, chunk)}, err
+	return &compressor{zstd: z, lanes: make([]byte, 8*chunk)}, err
 }
 
 // compress returns memory that its next call reuses.
 func (c *compressor) compress(raw []byte, size int) []byte {
-	lane, out := c.lane[:len(raw)/size], c.out[:0]
-	for b := range size {
-		for i := range lane {
-			lane[i] = raw[i*size+b]
-		}
+	lanes, out := c.lanes[:len(raw)], c.out[:0]
+	split(lanes, raw, size)
+	for lane := range slices.Chunk(lanes, len(raw)/size) {
 		out = append(out, 0, 0, 0, 0)
 		start := len(out)
 		if !noisy(lane) {
@@ -60,8 +59,8 @@ func noisy(lane []byte) bool {
 }
 
 type decompressor struct {
-	zstd *zstd.Decoder
-	lane []byte
+	zstd  *zstd.Decoder
+	lanes [8][]byte
 }
 
 func (d *decompressor) decompress(dst, lanes []byte, size int) (err error) {
@@ -71,9 +70,12 @@ func (d *decompressor) decompress(dst, lanes []byte, size int) (err error) {
 		if err != nil {
 			return err
 		}
-		d.lane = make([]byte, chunk+64)
+		for b := range d.lanes {
+			d.lanes[b] = make([]byte, chunk+64)
+		}
 	}
 	n := len(dst) / size
+	var plain [8][]byte
 	for b := range size {
 		if len(lanes) < 4 || int(binary.LittleEndian.Uint32(lanes)) > len(lanes)-4 {
 			return errDamaged
@@ -82,13 +84,45 @@ func (d *decompressor) decompress(dst, lanes []byte, size int) (err error) {
 		lane := lanes[4:end]
 		lanes = lanes[end:]
 		if len(lane) != n {
-			if lane, err = d.zstd.DecodeAll(lane, d.lane[:0]); err != nil || len(lane) != n {
+			if lane, err = d.zstd.DecodeAll(lane, d.lanes[b][:0]); err != nil || len(lane) != n {
 				return errDamaged
 			}
 		}
-		for i, v := range lane {
-			dst[i*size+b] = v
+		plain[b] = lane
+	}
+	weave(dst, plain[:size])
+	return nil
+}
+
+// split puts the first bytes of all elements first, then the second, and so on.
+func split(lanes, raw []byte, size int) {
+	n, b := len(raw)/size, 0
+	for ; b+4 <= size; b += 4 {
+		l0, l1, l2, l3 := lanes[b*n:][:n], lanes[(b+1)*n:][:n], lanes[(b+2)*n:][:n], lanes[(b+3)*n:][:n]
+		for i := range l0 {
+			v := binary.LittleEndian.Uint32(raw[i*size+b : i*size+b+4])
+			l0[i], l1[i], l2[i], l3[i] = byte(v), byte(v>>8), byte(v>>16), byte(v>>24)
 		}
 	}
-	return nil
+	for ; b < size; b++ {
+		for i := range n {
+			lanes[b*n+i] = raw[i*size+b]
+		}
+	}
+}
+
+// weave is the reverse of split.
+func weave(raw []byte, lanes [][]byte) {
+	size, n, b := len(lanes), len(lanes[0]), 0
+	for ; b+4 <= size; b += 4 {
+		l0, l1, l2, l3 := lanes[b][:n], lanes[b+1][:n], lanes[b+2][:n], lanes[b+3][:n]
+		for i := range l0 {
+			binary.LittleEndian.PutUint32(raw[i*size+b:i*size+b+4], uint32(l0[i])|uint32(l1[i])<<8|uint32(l2[i])<<16|uint32(l3[i])<<24)
+		}
+	}
+	for ; b < size; b++ {
+		for i, v := range lanes[b] {
+			raw[i*size+b] = v
+		}
+	}
 }

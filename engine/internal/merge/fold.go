@@ -16,24 +16,24 @@ import (
 // Fold writes to w one piece that stands for all the inputs. It refuses inputs
 // that have a task in common.
 func Fold(ctx context.Context, w io.Writer, merges []runfile.Merge, inputs []Input) error {
-	return fold(ctx, w, merges, inputs, nil)
+	return fold(ctx, w, merges, inputs, contents{})
+}
+
+// FoldCompressed is like [Fold], for a piece that is likely to travel: see [Wrap].
+func FoldCompressed(ctx context.Context, w io.Writer, merges []runfile.Merge, inputs []Input) error {
+	return fold(ctx, w, merges, inputs, contents{Compressed: true})
 }
 
 // Pack writes the input as a piece for the network: compressed, and in half
 // precision where a merge asks for that. One input always gives the same bytes.
 func Pack(ctx context.Context, w io.Writer, merges []runfile.Merge, input Input) error {
-	packer, err := newCompressor()
-	if err != nil {
-		return err
-	}
-	return fold(ctx, w, merges, []Input{input}, packer)
+	return fold(ctx, w, merges, []Input{input}, contents{Compressed: true, Packed: true})
 }
 
-func fold(ctx context.Context, w io.Writer, merges []runfile.Merge, inputs []Input, packer *compressor) (err error) {
+func fold(ctx context.Context, w io.Writer, merges []runfile.Merge, inputs []Input, result contents) (err error) {
 	if len(inputs) == 0 {
 		return errors.New("nothing to merge")
 	}
-	result := contents{Packed: packer != nil}
 	var operands []*operand
 	var sets []indexset.Set
 	defer func() {
@@ -58,7 +58,12 @@ func fold(ctx context.Context, w io.Writer, merges []runfile.Merge, inputs []Inp
 	}
 	slices.SortFunc(operands, func(a, b *operand) int { return cmp.Compare(a.tasks.Min(), b.tasks.Min()) })
 
-	out := &blockWriter{out: bufio.NewWriterSize(w, 256<<10), packer: packer}
+	out := &blockWriter{out: bufio.NewWriterSize(w, 256<<10), travels: result.Packed}
+	if result.Compressed {
+		if out.packer, err = newCompressor(); err != nil {
+			return err
+		}
+	}
 	_, _ = out.out.Write(append([]byte(magic), version)) // Flush repeats an error
 	for number, m := range merges {
 		part, err := foldPart(ctx, number, m, operands, out)

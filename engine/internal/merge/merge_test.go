@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"drover/engine/api"
 	"drover/engine/array"
@@ -238,6 +239,17 @@ func TestPackingSavesBytes(t *testing.T) {
 		if report.BytesSent > c.most || report.BytesSent+report.BytesSaved != 8*n || (report.LargestError > 0) != c.half {
 			t.Errorf("%s: %+v", c.name, report)
 		}
+	}
+}
+
+func TestAWrappedPieceEqualsAPackedOne(t *testing.T) {
+	merges, task := []runfile.Merge{{Op: "max", File: "a.npy"}}, newTasks(t, 1)[0]
+	save(t, task.Path, "a.npy", array.Float32, slices.Repeat([]float32{1, 2, 3}, 100)...)
+	piece := written(t, func(w io.Writer) error { return FoldCompressed(t.Context(), w, merges, []Input{task}) })
+	parcel := Wrap(merges, piece)
+	defer parcel.Close()
+	if err := iotest.TestReader(io.NewSectionReader(parcel, 0, parcel.Size()), must(os.ReadFile(packed(t, merges, piece).Path))); err != nil {
+		t.Error(err)
 	}
 }
 

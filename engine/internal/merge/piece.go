@@ -35,9 +35,10 @@ type contents struct {
 	Parts []part
 	// Sent and Saved count the bytes of all earlier pieces that travelled.
 	Sent, Saved int64
-	// Unpacked is what the planes of a packed piece would take as they are.
+	// Unpacked is what the planes would take as they are.
 	Unpacked int64
-	Packed   bool
+	// Packed says that this piece has travelled too.
+	Compressed, Packed bool
 }
 
 // A part describes what a piece holds for one merge.
@@ -52,6 +53,8 @@ type piece struct {
 	contents
 	file   *os.File
 	blocks *bufio.Reader
+	// end is the offset after the last block.
+	end int64
 }
 
 func checksum(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)) }
@@ -115,6 +118,7 @@ func (p *piece) readContents() error {
 		p.Sent += info.Size()
 		p.Saved += max(p.Unpacked-info.Size(), 0)
 	}
+	p.end = start
 	p.blocks = bufio.NewReader(io.NewSectionReader(p.file, leadSize, start-leadSize))
 	return nil
 }

@@ -39,6 +39,9 @@ func (p *Planner) start(f *fold) {
 
 func (p *Planner) order(f *fold) {
 	order := Fold{ID: f.id, Node: f.node.ID, Finish: f.finish}
+	if host := f.node.Host; host != p.master.Host {
+		order.Travels = f.pool == nil || f.node.leaving || (p.closed || p.doneHosts[host]) && f.pool.len() == 0
+	}
 	for _, it := range f.inputs {
 		in := Input{Piece: it.id, Node: it.node.ID, Near: it.node.Host == f.node.Host}
 		if it.id == 0 {

@@ -45,6 +45,8 @@ type Fold struct {
 	ID     ID
 	Node   string
 	Inputs []Input
+	// Travels says that the piece will probably go to another host next.
+	Travels bool
 	// Finish, if not zero, asks for the merged files instead, from one piece
 	// that holds so many tasks.
 	Finish int

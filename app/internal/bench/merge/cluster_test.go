@@ -50,6 +50,8 @@ type outcome struct {
 	gaps []time.Duration
 	// memory is the peak resident size of the largest process.
 	memory int64
+	// cpu is the time that the master and the workers computed.
+	cpu time.Duration
 }
 
 // run has each worker do so many tasks, of which the first all end at once and
@@ -70,14 +72,14 @@ ln "$RESULTS"/$((DROVER_INDEX %% SETS))/* {{out}} && echo $EPOCHREALTIME
 	c.Until("every worker has a task", func() bool {
 		return len(c.Processes("flock --shared gate true")) >= results.sets && c.Stdout(o.Run, results.sets-1) != ""
 	})
-	start := time.Now()
+	before, start := c.cpuTime(), time.Now()
 	check(c.b, gate.Close())
 	for state := api.Running; !state.Ended(); time.Sleep(50 * time.Millisecond) {
 		asked := time.Now()
 		state = rig.JSON[[]api.Run](c.Rig, "status")[0].State
 		o.status = append(o.status, time.Since(asked))
 	}
-	o.took, o.Run = time.Since(start), c.Status(o.Run)
+	o.took, o.cpu, o.Run = time.Since(start), c.cpuTime()-before, c.Status(o.Run)
 	if o.State != api.Succeeded || c.ready() != len(c.workers) || slices.ContainsFunc(o.Tasks, func(t api.Task) bool { return t.Attempts != 1 }) {
 		c.Fatalf("the run has %s (%s), a task ran twice, or a worker has gone", o.State, o.Reason)
 	}
@@ -112,6 +114,17 @@ func (c *cluster) peakMemory() (peak int64) {
 		peak = max(peak, kib<<10)
 	}
 	return peak
+}
+
+func (c *cluster) cpuTime() (total time.Duration) {
+	for _, p := range append(c.workers, c.master) {
+		var user, system time.Duration
+		if fields := strings.Fields(c.Read(fmt.Sprintf("/proc/%d/stat", p.Pid))); len(fields) > 14 {
+			_, _ = fmt.Sscan(fields[13]+" "+fields[14], &user, &system)
+		}
+		total += (user + system) * 10 * time.Millisecond
+	}
+	return total
 }
 
 func percentile(times []time.Duration, p int) time.Duration {

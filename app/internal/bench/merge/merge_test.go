@@ -16,11 +16,11 @@ const (
 )
 
 func printHead(title string) {
-	fmt.Printf("\n%s\n%-22s %9s %12s %11s %11s %9s\n", title, "", "time", "master in", "status p50", "status p99", "peak RSS")
+	fmt.Printf("\n%s\n%-22s %9s %9s %12s %11s %11s %9s\n", title, "", "time", "CPU", "master in", "status p50", "status p99", "peak RSS")
 }
 
 func (o outcome) print(name string) outcome {
-	fmt.Printf("%-22s %7.1f s %8.0f MiB %11s %11s %5d MiB\n", name, o.took.Seconds(), float64(o.Counters.ResultBytesIn)/(1<<20),
+	fmt.Printf("%-22s %7.1f s %7.1f s %8.0f MiB %11s %11s %5d MiB\n", name, o.took.Seconds(), o.cpu.Seconds(), float64(o.Counters.ResultBytesIn)/(1<<20),
 		percentile(o.status, 50), percentile(o.status, 99), o.memory>>20)
 	return o
 }
