@@ -117,6 +117,7 @@ func TestSlurmJobIsSubmittedOnceWhateverSlurmSays(t *testing.T) {
 	r.Until("the master is gone", func() bool { return len(r.Processes("drover serve")) == 0 })
 	odd.Serve("--listen", ":0")
 	awaitLaunch(odd, "queued", "JobHeld")
+	wantText(t, r.OK("why", run.Arg(), "0"), "job 1 is queued: PENDING (JobHeld")
 	l.Shell("scontrol release 1")
 	r.Await(run, "the task runs", running(1))
 	r.OK("timeout", run.Arg(), "job_wait=1h")

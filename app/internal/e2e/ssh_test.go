@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -161,4 +162,46 @@ func TestSSHProfileTestNamesTheStepThatFailed(t *testing.T) {
 		t.Fatalf("the copies are %v", copies)
 	}
 	try("", "route = 'tunnel'", 0, "ok      copy drover to far", "ok      wait for the worker")
+}
+
+func TestSSHHostsMergeAmongThemselvesAndKeepEachAttemptsLog(t *testing.T) {
+	r := rig.New(t)
+	l := lab.New(r)
+	config, hosts := "", []*lab.Host{l.Host("one"), l.Host("two")}
+	for _, host := range hosts {
+		config += r.Read(host.SSH())
+		host.Isolate()
+	}
+	saveProfile(r, "lab", "launcher = 'ssh'\nhosts = ['one', 'two', 'three']\nslots = 1\nssh_options = ['-F', %q]", r.Write("config", config))
+	sum := writeTerms(r, 4, 50_000)
+	r.Write("common/read me", "")
+	// Each task fails at first, and none ends before both hosts have one.
+	gate := `setup = 'echo try $DROVER_ATTEMPT; until [ -e ~/go ]; do sleep 0.05; done; [ $DROVER_ATTEMPT = 2 ]'` + "\nretries = 1"
+	run := r.Await(r.Submit(gate+stagedSum+"bring_back = true", "--profile", "lab"), "both hosts have a task", running(2))
+	for _, host := range hosts {
+		r.Write(filepath.Join(host.Home, "go"), "")
+	}
+	run = r.Wait(run)
+	expectSum(r, run, sum)
+	first := filepath.Join(run.Output, api.TaskDir(0))
+	if r.Read(first+"/stdout.1.log") != "try 1\n" || r.Read(first+"/a.npy") != r.Read("in/0.npy") || run.Counters.ResultBytesIn < 4*50_000*4 {
+		t.Errorf("the first attempt printed %q, and %d result bytes came in", r.Read(first+"/stdout.1.log"), run.Counters.ResultBytesIn)
+	}
+}
+
+func TestAttachOverSSH(t *testing.T) {
+	r := rig.New(t)
+	host := lab.New(r).Host("far")
+	ssh, _ := exec.LookPath("ssh")
+	r.Write("bin/ssh", fmt.Sprintf("#!/bin/sh\nexec %q -F %q \"$@\"", ssh, host.SSH()))
+	r.Export("PATH=" + r.Path("bin") + ":" + os.Getenv("PATH"))
+	wantText(t, r.Do("status", "--attach", "far").Stderr, "drover: not found")
+
+	host.Shell(fmt.Sprintf("cd %q; mkdir bin; ln -s %q bin/drover", host.Home, rig.Binary(r)))
+	host.Shell(fmt.Sprintf("cd %q; env -u DROVER_HOME HOME=\"$PWD\" bin/drover run --detach -- sleep 600", host.Home))
+	r.OK("timeout", "--attach", "far", "1", "task=0.1s")
+	wantText(t, r.Do("wait", "--attach", "far", "--json", "1").Stdout, "task timeout of 100ms")
+	if runs := rig.JSON[[]api.Run](r, "status"); len(runs) > 0 {
+		t.Errorf("the workstation's own master has %+v", runs)
+	}
 }
