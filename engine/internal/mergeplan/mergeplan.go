@@ -152,9 +152,10 @@ func (p *Planner) SetHostDone(host string, done bool) {
 }
 
 // Close says that every task has ended. The merged files are written if all
-// total of them have a result. An order to rerun a task takes Close back.
+// total of them have a result. An order to rerun a task takes Close back, also
+// one that the caller has yet to fetch.
 func (p *Planner) Close(total int) {
-	if p.total = total; !p.closed {
+	if p.total = total; !p.closed && len(p.orders.Rerun) == 0 {
 		p.closed = true
 		p.touchAll()
 	}

@@ -49,6 +49,17 @@ func TestOnlyWhatIsTrulyLostRunsAgain(t *testing.T) {
 	}
 }
 
+func TestACloseThatKnowsNothingOfALossIsPassedOver(t *testing.T) {
+	w := newWorld(t, 1, 10, 1)
+	n := w.hire("a", false)
+	w.runTask(n)
+	w.obey()
+	w.lose(n)
+	w.planner.Close(1)
+	w.hire("b", false)
+	w.expectFinished()
+}
+
 func TestAWorkerHandsOverBeforeItLeaves(t *testing.T) {
 	w := newWorld(t, 1, 10, 30)
 	a := w.hire("a", false)
