@@ -6,6 +6,7 @@ package desk
 import (
 	"fmt"
 	"image"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,29 +19,14 @@ import (
 )
 
 // A Desk is a display with a window manager.
-type Desk struct {
-	*rig.Rig
-	// Server is the display's process.
-	Server *rig.Process
-}
+type Desk struct{ *rig.Rig }
 
 // New starts a display of the given size in pixels, for the rig's commands too.
 func New(r *rig.Rig, width, height int) *Desk {
 	r.Helper()
 	rig.Need(r, "Xvfb", "xdotool", "openbox", "wmctrl")
 	d := &Desk{Rig: r}
-	d.Server = r.StartCommand(d.command("Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", fmt.Sprintf("%dx%dx24", width, height)))
-	// Only a server that is asked to end removes its socket.
-	r.Cleanup(func() { d.Server.Stop(syscall.SIGTERM) })
-	var number string
-	r.Until("the display is up", func() bool {
-		for line := range strings.Lines(d.Server.Output()) {
-			if _, err := strconv.Atoi(strings.TrimSpace(line)); err == nil && strings.HasSuffix(line, "\n") {
-				number = strings.TrimSpace(line)
-			}
-		}
-		return number != ""
-	})
+	number := d.startServer(fmt.Sprintf("%dx%dx24", width, height))
 	// The user's own desktop must get no notification, and its settings play no part.
 	private := r.TempDir()
 	r.Export("DISPLAY=:"+number, "DBUS_SESSION_BUS_ADDRESS=unix:path="+filepath.Join(private, "no-bus"), "XDG_CONFIG_HOME="+private, "FYNE_SCALE=1")
@@ -51,6 +37,22 @@ func New(r *rig.Rig, width, height int) *Desk {
 	r.StartCommand(d.command("openbox"))
 	r.Until("the window manager is up", func() bool { return d.command("wmctrl", "-m").Run() == nil })
 	return d
+}
+
+// startServer returns the display's number. Left to pick one, Xvfb starts at 0,
+// and in a container can take over the socket of the user's own display.
+func (d *Desk) startServer(screen string) (number string) {
+	var server *rig.Process
+	d.Until("the display is up", func() bool {
+		if server == nil || server.Ended() {
+			number = strconv.Itoa(1000 + rand.IntN(50_000))
+			server = d.StartCommand(d.command("Xvfb", ":"+number, "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", screen))
+		}
+		return strings.Contains("\n"+server.Output(), "\n"+number+"\n")
+	})
+	// Only a server that is asked to end removes its socket.
+	d.Cleanup(func() { server.Stop(syscall.SIGTERM) })
+	return number
 }
 
 func (d *Desk) command(name string, args ...string) *exec.Cmd {
