@@ -11,7 +11,7 @@ func (p *Planner) plan() {
 	}
 	p.planPools()
 	for _, g := range p.groups {
-		for width := min(max(p.config.FanIn, 2), maxInputs); len(g.sealed) >= width; {
+		for width := min(max(p.config.FanIn, 2), maxFanIn); len(g.sealed) >= width; {
 			p.lead(shift(&g.sealed, width))
 		}
 	}
@@ -82,7 +82,7 @@ func (p *Planner) planEnd() {
 	}
 	g := p.groups[0]
 	if len(g.sealed) > 1 {
-		p.lead(shift(&g.sealed, maxInputs))
+		p.lead(shift(&g.sealed, maxFanIn))
 		return
 	}
 	items := append(shift(&g.sealed, 1), g.master.take(maxInputs-1)...)

@@ -9,8 +9,10 @@ import (
 const (
 	// tierWidth items of about one size are folded as soon as they are there.
 	tierWidth = 8
-	// maxInputs bounds a fold's open files and the length of its order.
-	maxInputs = 128
+	// maxInputs bounds the open files, and their buffers, of a fold of tasks.
+	maxInputs = 32
+	// maxFanIn does so for a fold of pieces, which take less.
+	maxFanIn = 128
 )
 
 // A group holds the items of one shape.
