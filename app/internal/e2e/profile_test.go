@@ -25,6 +25,7 @@ profile_0_command_0_delay_time_in_ms=10
 `
 
 func TestCisTEMProfileImportsAndLaunchesItsWorkers(t *testing.T) {
+	t.Parallel()
 	r := rig.New(t)
 	r.Serve("--no-local-worker")
 	wantText(t, r.OK("profile", "import", r.Write("export.txt", cistemExport)), "three-here", "3 copies")
@@ -43,6 +44,7 @@ func TestCisTEMProfileImportsAndLaunchesItsWorkers(t *testing.T) {
 }
 
 func TestLaunchTimeoutIsLive(t *testing.T) {
+	t.Parallel()
 	r := rig.New(t)
 	r.Home = r.Path("../" + lab.Awkward)
 	r.Export("DROVER_HOME=" + r.Home)
@@ -71,6 +73,7 @@ func TestLaunchTimeoutIsLive(t *testing.T) {
 }
 
 func TestProfileThatKeepsFailingStopsWithItsWords(t *testing.T) {
+	t.Parallel()
 	r := rig.New(t)
 	r.Serve("--no-local-worker")
 	saveProfile(r, "pbs", "launcher = 'command'\ncommand = 'echo >>%q; echo qsub: unknown queue >&2; false && $command'", r.Path("tries"))
@@ -84,6 +87,7 @@ func TestProfileThatKeepsFailingStopsWithItsWords(t *testing.T) {
 }
 
 func TestProfileWorkersAreLetGo(t *testing.T) {
+	t.Parallel()
 	r := rig.New(t)
 	r.GPUs(gputest.Card{})
 	r.Export("DROVER_TIMEOUT_JOB_WAIT=1h")

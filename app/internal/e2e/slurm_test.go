@@ -42,6 +42,7 @@ file = "a.npy"
 `
 
 func TestSlurmRunGrowsAndSurvivesScancel(t *testing.T) {
+	t.Parallel()
 	r := rig.New(t)
 	l, node := slurmCluster(r)
 	r.GPUs(gputest.Cards(4)...)
@@ -79,6 +80,7 @@ func TestSlurmRunGrowsAndSurvivesScancel(t *testing.T) {
 }
 
 func TestSlurmThroughALoginNodeThatUDPCannotLeave(t *testing.T) {
+	t.Parallel()
 	r := rig.New(t)
 	l, node := slurmCluster(r)
 	saveProfile(r, "cluster", "launcher = 'slurm'\nlogin = 'node'\ngpus = 0\ncpus = 2\nmax_jobs = 1\nssh_options = ['-F', %q]", node.SSH())
@@ -96,6 +98,7 @@ func TestSlurmThroughALoginNodeThatUDPCannotLeave(t *testing.T) {
 }
 
 func TestSlurmJobIsSubmittedOnceWhateverSlurmSays(t *testing.T) {
+	t.Parallel()
 	r := rig.New(t)
 	l, _ := slurmCluster(r)
 	path := os.Getenv("PATH")
@@ -133,6 +136,7 @@ func TestSlurmJobIsSubmittedOnceWhateverSlurmSays(t *testing.T) {
 }
 
 func TestSlurmWorkerHandsOverBeforeItsTimeLimit(t *testing.T) {
+	t.Parallel()
 	r := rig.New(t)
 	l, _ := slurmCluster(r)
 	// Slurm's shortest limit is a minute, so the first job is told of a shorter one.

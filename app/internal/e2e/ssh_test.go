@@ -39,6 +39,7 @@ file = "a.npy"
 `
 
 func TestSSHRunWithStagedInputsAndAMerge(t *testing.T) {
+	t.Parallel()
 	for _, udp := range []string{"open", "dropped"} {
 		t.Run("UDP "+udp, func(t *testing.T) {
 			r := rig.New(t)
@@ -91,6 +92,7 @@ func secretShows(r *rig.Rig, texts ...string) bool {
 }
 
 func TestSSHWorkerOutlivesItsTunnelAndItsMaster(t *testing.T) {
+	t.Parallel()
 	r := rig.New(t)
 	_, host := sshHost(r)
 	host.DropUDP()
@@ -115,6 +117,7 @@ func TestSSHWorkerOutlivesItsTunnelAndItsMaster(t *testing.T) {
 }
 
 func TestSSHWorkerComesBackAfterACutAndIsReplacedAfterACrash(t *testing.T) {
+	t.Parallel()
 	r := rig.New(t)
 	l, host := sshHost(r)
 	run := r.Await(r.Submit(waitsForGo, "--profile", "far"), "both tasks run", running(2))
@@ -136,6 +139,7 @@ func TestSSHWorkerComesBackAfterACutAndIsReplacedAfterACrash(t *testing.T) {
 }
 
 func TestSSHProfileTestNamesTheStepThatFailed(t *testing.T) {
+	t.Parallel()
 	r := rig.New(t)
 	host := lab.New(r).Host("far")
 	config := host.SSH()
@@ -158,13 +162,15 @@ func TestSSHProfileTestNamesTheStepThatFailed(t *testing.T) {
 
 	try("", "setup = 'echo no such module >&2; false'", 1, "ok      copy drover to far", "FAILED  wait for the worker", "no such module")
 	copies, _ := filepath.Glob(filepath.Join(host.Home, ".cache/drover/drover-bin/*/drover"))
-	if len(copies) != 1 || os.Truncate(copies[0], 1000) != nil {
+	if len(copies) != 1 || os.Remove(copies[0]) != nil {
 		t.Fatalf("the copies are %v", copies)
 	}
+	r.Write(copies[0], "#!/bin/sh\necho another program")
 	try("", "route = 'tunnel'", 0, "ok      copy drover to far", "ok      wait for the worker")
 }
 
 func TestSSHHostsMergeAmongThemselvesAndKeepEachAttemptsLog(t *testing.T) {
+	t.Parallel()
 	r := rig.New(t)
 	l := lab.New(r)
 	config, hosts := "", []*lab.Host{l.Host("one"), l.Host("two")}
@@ -190,6 +196,7 @@ func TestSSHHostsMergeAmongThemselvesAndKeepEachAttemptsLog(t *testing.T) {
 }
 
 func TestAttachOverSSH(t *testing.T) {
+	t.Parallel()
 	r := rig.New(t)
 	host := lab.New(r).Host("far")
 	ssh, _ := exec.LookPath("ssh")
