@@ -20,15 +20,17 @@ type Core struct {
 	settings Settings
 	head     ledger.Head
 
-	runs     map[api.RunID]*run
-	ids      []api.RunID // of all runs, ascending
-	live     []*run      // those that have not ended, oldest first
-	workers  []*worker   // in the order of joining
-	byID     map[string]*worker
-	cards    map[cardKey]*card
-	attempts map[wire.AttemptID]*attempt
-	panels   map[string]*ledger.Panel
-	notices  []api.Notice
+	runs map[api.RunID]*run
+	ids  []api.RunID // of all runs, ascending
+	live []*run      // those that have not ended, oldest first
+	// unreported holds the ended runs whose reports are being written.
+	unreported map[api.RunID]bool
+	workers    []*worker // in the order of joining
+	byID       map[string]*worker
+	cards      map[cardKey]*card
+	attempts   map[wire.AttemptID]*attempt
+	panels     map[string]*ledger.Panel
+	notices    []api.Notice
 	// launches is what the launchers last said, to explain a wait by.
 	launches []api.Launch
 
@@ -60,7 +62,7 @@ func New(l *ledger.Ledger, host Host, settings Settings, now time.Time) *Core {
 	c := &Core{
 		host: host, settings: settings, head: l.Head, wall: now, version: uint64(now.UnixMicro()), replan: true,
 		runs: map[api.RunID]*run{}, ids: slices.Sorted(maps.Keys(l.Sheets)), byID: map[string]*worker{},
-		cards: map[cardKey]*card{}, attempts: map[wire.AttemptID]*attempt{}, panels: map[string]*ledger.Panel{},
+		unreported: map[api.RunID]bool{}, cards: map[cardKey]*card{}, attempts: map[wire.AttemptID]*attempt{}, panels: map[string]*ledger.Panel{},
 	}
 	c.head.LastRun = max(c.head.LastRun, host.LastRun)
 	for name, p := range l.Panels {
@@ -75,7 +77,7 @@ func New(l *ledger.Ledger, host Host, settings Settings, now time.Time) *Core {
 		if c.runs[id] = r; r.Outcome == "" {
 			c.open(r)
 		} else if !r.Reported {
-			c.effect(Effect{Kind: WriteReport, Run: id})
+			c.report(r)
 		}
 	}
 	if c.head.Boot != host.Boot {
@@ -117,7 +119,7 @@ func (c *Core) Version() uint64 { return c.version }
 // Busy reports whether a master has anything to stay for. A paused run with
 // no task under way needs none.
 func (c *Core) Busy() bool {
-	return slices.ContainsFunc(c.live, func(r *run) bool {
+	return len(c.unreported) > 0 || slices.ContainsFunc(c.live, func(r *run) bool {
 		return len(r.slots) > 0 || r.Pause == 0 || r.Pause == ledger.PausedByDisk
 	}) || slices.ContainsFunc(c.workers, c.holdsResults)
 }

@@ -124,8 +124,13 @@ func (c *Core) finish(r *run, outcome api.State) {
 			mail.Forget = append(mail.Forget, r.ID)
 		}
 	}
-	c.effect(Effect{Kind: WriteReport, Run: r.ID})
+	c.report(r)
 	c.replan, c.retune = true, true
+}
+
+func (c *Core) report(r *run) {
+	c.unreported[r.ID] = true
+	c.effect(Effect{Kind: WriteReport, Run: r.ID})
 }
 
 // Reported says that the report of a run that ended at that time is written.
@@ -133,6 +138,7 @@ func (c *Core) finish(r *run, outcome api.State) {
 func (c *Core) Reported(id api.RunID, ended time.Time) {
 	if r := c.runs[id]; r != nil && r.Outcome != "" && r.Ended.Equal(ended) {
 		r.Reported = true
+		delete(c.unreported, id)
 		c.record(r)
 	}
 }

@@ -215,6 +215,17 @@ func TestShortTasksAreLeasedAndTakenBackFromBehindALongOne(t *testing.T) {
 	}
 }
 
+func TestTheMasterIsBusyUntilTheReportStands(t *testing.T) {
+	w := newWorld(t)
+	id := w.submit(1, needs(0, 0))
+	w.check(w.Control(api.Control{Run: id, Action: api.Cancel}))
+	w.unsynced = append(w.unsynced, w.Flush())
+	before := w.Busy()
+	if w.sync(); !before || w.Busy() {
+		t.Fatalf("busy before the report: %v, after: %v", before, w.Busy())
+	}
+}
+
 func TestALaunchedWorkerLeavesOnlyWhenNoWorkIsLeft(t *testing.T) {
 	w := newWorld(t)
 	sw := w.join(1)

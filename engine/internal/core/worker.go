@@ -59,6 +59,9 @@ func (c *Core) addWorker(row ledger.Worker) *worker {
 	return w
 }
 
+// maxSlots is the most CPU slots that a worker is believed to have.
+const maxSlots = 4096
+
 // A Join is a worker's new connection.
 type Join struct {
 	ID string
@@ -79,7 +82,7 @@ func (c *Core) Join(j Join) {
 	}
 	if w.Gone || !known {
 		w.Hello, w.Gone, w.note = *hello, false, ""
-		w.Hello.Held = nil
+		w.Hello.Held, w.Hello.Slots = nil, min(max(hello.Slots, 1), maxSlots)
 		c.recordWorker(w)
 	}
 	w.session, w.letter, w.policy, w.Hello.Addrs = j.Session, nil, wire.Policy{}, hello.Addrs

@@ -53,7 +53,7 @@ func (m *Master) tendLocalWorker() {
 	case l.starting != nil:
 		l.waited += min(step, m.core.Tick())
 		if limit := m.core.Limits()[timeouts.Launch]; timeouts.Expired(l.waited, limit) {
-			_ = l.starting.Kill()
+			m.abandonLocalStart()
 			m.localWorkerFailed(fmt.Errorf("it has not joined after %s (the launch timeout)", units.FormatDuration(limit)))
 		}
 	case l.problem != nil && time.Since(l.since) < localBackoff:
@@ -108,8 +108,16 @@ func (m *Master) localWorkerFailed(cause error) {
 func (m *Master) localWorkerJoined(w ledger.Worker) {
 	if p := m.local.starting; p != nil && p.Pid == w.Hello.PID {
 		m.core.Launched("", time.Since(m.local.since))
+		m.local.starting = nil
 	}
-	m.local.starting = nil
+	m.abandonLocalStart()
+}
+
+// abandonLocalStart ends a process that is not needed after all.
+func (m *Master) abandonLocalStart() {
+	if p := m.local.starting; p != nil {
+		_, m.local.starting = p.Kill(), nil
+	}
 }
 
 // localWorkerLost ends a local worker that hangs, and so its tasks, to make way

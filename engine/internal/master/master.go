@@ -157,6 +157,7 @@ func (m *Master) Close() (busy bool) {
 	_ = m.durably(ctx, func() error {
 		if busy = m.core.Busy(); !busy {
 			m.core.Closing()
+			m.abandonLocalStart()
 		}
 		return nil
 	})
