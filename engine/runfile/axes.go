@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"drover/engine/internal/form"
@@ -135,6 +136,9 @@ func (l *loader) pattern(n *node) string {
 			n.Text = glob.Escape(head) + path[len(head):]
 			break
 		}
+	}
+	if strings.HasSuffix(rest, "/") {
+		n.Text += "/"
 	}
 	if !glob.Valid(n.Text) {
 		l.Failf(n, `the glob has a [ or { that is not closed: write \[ for the character itself`)

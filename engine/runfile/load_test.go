@@ -130,6 +130,7 @@ func TestTasks(t *testing.T) {
 			text: "command = 'echo {{z}} {{a}}'\n[tasks]\nz = [1e-3, 0.10]\na = { range = [1, 2] }"},
 		{name: "globs are in natural order", want: "m2 m2.tif .tif|m10 m10.tif .tif|m1 m1.tif .tif", files: []string{"in/m10.tif", "in/m2.tif", "in/x/m1.tif", "in/.m0.tif"},
 			text: "command = 'echo {{m.stem}} {{ m.name }} {{m.ext}}'\n[tasks]\nm = { glob = 'in/**/*.tif' }"},
+		{name: "a slash picks folders", want: "a", files: []string{"in/a/x", "in/b"}, text: "command = 'echo {{d.name}}'\ntasks.d.glob = 'in/*/'"},
 		{name: "tables", want: "a b 1.50|c 007", files: []string{"s.csv=Samples\r\n\r\nName;Dose rate\r\na b;1.50\r\n;\r\nc;007\r\n"},
 			text: "command = ['echo', '{{s.name}}', '{{s.dose_rate}}']\ntasks.s.table = 's.csv'"},
 		{name: "rows in the file", want: "1 2|3 4", text: "command = 'echo {{c.a}} {{c.b}}'\ntasks.c = [{a=1,b=2},{b=4,a=3}]"},

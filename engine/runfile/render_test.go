@@ -30,9 +30,9 @@ func TestAFailingSetupLineFailsTheTask(t *testing.T) {
 
 func TestSetupHasTheFunctionsOfTheUsersShell(t *testing.T) {
 	src := source(t, "setup = '''\nmodule load relion\nconda activate ml\n'''\ncommand = 'echo $LOADED $ACTIVE $KEPT'",
-		".bashrc=case $- in *i*) ;; *) return;; esac\necho Welcome\nexport KEPT=no WHERE=/opt\nmodule() { LOADED=$WHERE/$2; }",
-		"miniforge3/etc/profile.d/conda.sh=conda() { false; ACTIVE=$2; }")
-	if out, err := run(t, load(t, src), 0, "HOME="+src.Dir, "KEPT=yes"); out != "/opt/relion ml yes\n" {
+		".bashrc=case $- in *i*) ;; *) return;; esac\necho Welcome\nexport KEPT=no WHERE=/opt\nconda() { false; ACTIVE=$WHERE/$2; }",
+		"init/bash=module() { LOADED=$2; }")
+	if out, err := run(t, load(t, src), 0, "HOME="+src.Dir, "MODULESHOME="+src.Dir, "KEPT=yes"); out != "relion /opt/ml yes\n" {
 		t.Errorf("got %q, %v", out, err)
 	}
 	if err := os.WriteFile(src.Dir+"/.bashrc", []byte("WHERE=read"), 0o600); err != nil {

@@ -27,6 +27,8 @@ func (l *loader) set(assignment string) {
 		l.root.Set(axisOverride(l.root.Get(path...), value, text), path...)
 	case path[0] == "values" && len(path) == 2 && !value.Scalar():
 		l.root.Set(value, "tasks", path[1])
+	case path[0] == "env" && len(path) == 2 && !value.Scalar():
+		l.root.Set(origin.NewString(text), path...)
 	case path[0] == "merge" && len(path) > 1 && l.root.Get("merge").Is(tomltree.Array):
 		l.setMerge(path[1:], value)
 	default:

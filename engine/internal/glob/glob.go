@@ -1,6 +1,6 @@
 // Package glob lists the files that a pattern matches, in the order in which
 // a person would count them. As in a shell, wildcards pass over hidden files
-// and ** does not follow links.
+// and ** does not follow links. They also pass over drover's own output.
 package glob
 
 import (
@@ -15,6 +15,10 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 )
+
+// runs is the folder in which output lands by default. Without the exception,
+// a second run of **/*.mrc would take the first one's results for inputs.
+const runs = "drover-runs"
 
 // Escape returns the pattern that matches path alone.
 func Escape(path string) string {
@@ -57,7 +61,7 @@ func List(pattern string, limit int) ([]string, error) {
 		options = append(options, doublestar.WithFilesOnly())
 	}
 	var paths []string
-	err := doublestar.GlobWalk(folder(base), cmp.Or(rest, "."), func(path string, _ fs.DirEntry) error {
+	err := doublestar.GlobWalk(folder{base, strings.Contains(rest, runs)}, cmp.Or(rest, "."), func(path string, _ fs.DirEntry) error {
 		if len(paths) == limit {
 			return fmt.Errorf("more than %d files match: narrow the pattern", limit)
 		}
@@ -74,12 +78,18 @@ func List(pattern string, limit int) ([]string, error) {
 }
 
 // A folder is like [os.DirFS], but takes names that are not UTF-8.
-type folder string
+type folder struct {
+	dir       string
+	listsRuns bool
+}
 
-func (f folder) path(name string) string                    { return filepath.Join(string(f), name) }
-func (f folder) Open(name string) (fs.File, error)          { return os.Open(f.path(name)) }
-func (f folder) Stat(name string) (fs.FileInfo, error)      { return os.Stat(f.path(name)) }
-func (f folder) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir(f.path(name)) }
+func (f folder) Open(name string) (fs.File, error)     { return os.Open(filepath.Join(f.dir, name)) }
+func (f folder) Stat(name string) (fs.FileInfo, error) { return os.Stat(filepath.Join(f.dir, name)) }
+
+func (f folder) ReadDir(name string) ([]fs.DirEntry, error) {
+	entries, err := os.ReadDir(filepath.Join(f.dir, name))
+	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name() == runs && !f.listsRuns }), err
+}
 
 // Compare orders names so that "frame2" comes before "frame10".
 func Compare(a, b string) int {
