@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -82,7 +84,7 @@ func TestScreenshots(t *testing.T) {
 	s.shoot("form")
 	s.Click("Run")
 	s.Await(runNumber(2), "the simulations are under way", func(run rig.Run) bool { return run.Progress != nil && *run.Progress > 0.4 })
-	s.shoot("monitor")
+	s.shoot("gromacs")
 	s.Wait(runNumber(2))
 
 	s.sweep(driver)
@@ -146,9 +148,16 @@ func (s studio) pages() {
 	s.Click("Timeouts", "command")
 	s.shoot("timeouts")
 	s.Click("History")
-	s.Tap(s.See("4 failed"))
-	s.Click("Compare")
 	s.Tap(s.See("4 of 4 done"))
+	s.Click("Edit and run")
+	s.Fill("Temperatures (K)", "310")
+	s.Fill("Steps", "500")
+	s.Click("Run")
+	s.See("1 of 1 done")
+	s.Click("History")
+	s.See("1 of 1 done")
+	s.Click("Compare")
+	s.Tap(s.See("1 of 1 done"))
 	s.See("Settings compared")
 	s.shoot("compare")
 	s.Click("Close")
@@ -175,10 +184,12 @@ func (s studio) crowd() {
 		s.GPUs(cards...)
 		s.Worker(name, "--host-id", name)
 	}
+	// Each worker's tasks must take memory from that worker's own stand-in.
+	s.Env = slices.DeleteFunc(slices.Clone(s.Env), func(entry string) bool { return strings.HasPrefix(entry, "GPU_ALLOC=") })
 	run := s.Submit(`name = "many"
-count = 80
-command = '$GPU_ALLOC 6000; n=$((20 + {{index}} * 37 % 60)); for i in $(seq $n); do echo "drover: progress $i/$n"; sleep 1; done'`)
-	s.Click("many #4", "GPUs")
+count = 83
+command = '$GPU_ALLOC 9000; n=$((20 + {{index}} * 37 % 60)); for i in $(seq $n); do echo "drover: progress $i/$n"; sleep 1; done'`)
+	s.Click("many #5", "GPUs")
 	s.Await(run, "the bars have moved", func(run rig.Run) bool { return run.State == api.Running && run.Progress != nil && *run.Progress > 0.35 })
 	s.shoot("gpus")
 	s.Click("Workers")

@@ -50,10 +50,6 @@ func (h *history) draw(f *kit.Frame, r kit.Rect) {
 	if len(runs) == maxHistory {
 		f.Text(row, "the newest "+view.Count(maxHistory, "run"), f.Small())
 	}
-	if h.comparing != nil {
-		f.Notice(&r, theme.InfoIcon(), f.Colors.Busy, "Click the run to compare with "+view.RunName(*h.comparing)+".",
-			kit.Button{Label: "Never mind", Kind: kit.Quiet, Do: func() { h.comparing = nil }})
-	}
 	table := kit.Table{Rows: len(runs), RowHeight: 32, None: "No run yet.", Columns: []kit.Column{
 		{Title: "#", Width: 36}, {Title: "Run", Width: 90, Flex: 1.2}, {Title: "State", Width: stateWidth}, {Title: "Tasks", Width: 90, Flex: 1},
 		{Title: "Panel", Width: 70, Flex: 0.6}, {Title: "Submitted", Width: 88}, {Title: "Took", Width: 56, Right: true},
@@ -101,6 +97,12 @@ func (h *history) drawRow(f *kit.Frame, row kit.Rect, cells []kit.Rect, run api.
 }
 
 func (h *history) drawActions(f *kit.Frame, row kit.Rect, run api.Run) {
+	if h.comparing != nil {
+		row.H += 6
+		f.Notice(&row, theme.InfoIcon(), f.Colors.Busy, "Click the run to compare with "+view.RunName(*h.comparing)+".",
+			kit.Button{Label: "Never mind", Kind: kit.Quiet, Do: func() { h.comparing = nil }})
+		return
+	}
 	f.ButtonsRight(&row,
 		kit.Button{Label: "Open", Kind: kit.Primary, Do: func() { h.show(run.ID) }},
 		kit.Button{Label: "Run again", Icon: theme.MediaPlayIcon(), Do: func() { h.runAgain(run) }},

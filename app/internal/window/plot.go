@@ -133,6 +133,8 @@ func (v *runView) drawCurveKey(f *kit.Frame, r kit.Rect, c curve, color kit.Colo
 	f.Text(r.CutTop(18), view.TaskName(c.task), f.Small().In(f.Colors.Text))
 	if s := c.series(); s.Count > 0 {
 		f.Text(r, "latest "+strconv.FormatFloat(s.Last, 'g', 6, 64), f.Small())
+	} else {
+		f.Text(r, "no value", f.Small())
 	}
 }
 

@@ -106,11 +106,16 @@ func (w *Window) Item(role inspect.Role, name string) (item inspect.Item) {
 // Middle is where to click an item.
 func Middle(item inspect.Item) image.Point { return item.Bounds.Min.Add(item.Bounds.Max).Div(2) }
 
-// Tap clicks an item.
+// Tap clicks an item. Unless that is a field, it returns once the window has acted, or closed.
 func (w *Window) Tap(item inspect.Item) {
 	w.Helper()
+	before := w.Screen().Clicks
 	// The window notes where the pointer is once a frame, and a hand is slower than that.
 	w.Point(Middle(item), "sleep", "0.04", "click", "--delay", "0", "1")
+	w.Until("the click on "+item.Name+" arrives", func() bool {
+		screen, err := inspect.Read(w.socket)
+		return item.Role == inspect.Field || err != nil || screen.Clicks > before
+	})
 }
 
 // Click clicks the buttons with these names, one after the other.

@@ -49,8 +49,8 @@ type Item struct {
 type Screen struct {
 	Title string
 	Items []Item
-	// Frames counts the repaints so far.
-	Frames int
+	// Frames counts the repaints so far, and Clicks the clicks outside text fields.
+	Frames, Clicks int
 	// Updates and Draws hold the time that each update and each repaint took on
 	// the window's thread, since the last reading.
 	Updates []Timing

@@ -14,9 +14,9 @@ const maxSamples = 4096
 
 // A meter times the window's thread.
 type meter struct {
-	frames  int
-	updates []inspect.Timing
-	draws   []time.Duration
+	frames, clicks int
+	updates        []inspect.Timing
+	draws          []time.Duration
 	// typical is a running mean of a repaint's time.
 	typical  time.Duration
 	painting bool
@@ -50,7 +50,7 @@ func (m *meter) repaint() {
 // Screen describes what can be seen, and hands over the timings.
 func (s *Stage) Screen() inspect.Screen {
 	m := &s.meter
-	screen := inspect.Screen{Title: s.window.Title(), Items: slices.Clone(s.top().frame.items), Frames: m.frames, Updates: m.updates, Draws: m.draws}
+	screen := inspect.Screen{Title: s.window.Title(), Items: slices.Clone(s.top().frame.items), Frames: m.frames, Clicks: m.clicks, Updates: m.updates, Draws: m.draws}
 	m.updates, m.draws = nil, nil
 	return screen
 }

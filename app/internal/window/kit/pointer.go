@@ -68,6 +68,7 @@ func (s *sheet) MouseDown(e *desktop.MouseEvent) {
 
 // MouseUp acts on what was pressed, even if an update has moved it since.
 func (s *sheet) MouseUp(e *desktop.MouseEvent) {
+	s.stage.meter.clicks++
 	spot := s.pressed
 	s.pressed, s.drag = nil, nil
 	if spot != nil && spot.Tap != nil && spot.Rect.Contains(e.Position.X, e.Position.Y) {

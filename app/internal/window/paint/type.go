@@ -115,6 +115,8 @@ func (t *Type) Wrap(text string, font Font, width float32, limit int) []string {
 			_, first := utf8.DecodeRuneInString(line)
 			if space := strings.LastIndexByte(line[:n+1], ' '); space > 0 {
 				n = space
+			} else if slash := strings.LastIndexByte(line[:n], '/'); slash > 0 {
+				n = slash + 1
 			}
 			n = max(n, first)
 		}
