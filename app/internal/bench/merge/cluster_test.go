@@ -118,11 +118,11 @@ func (c *cluster) peakMemory() (peak int64) {
 
 func (c *cluster) cpuTime() (total time.Duration) {
 	for _, p := range append(c.workers, c.master) {
-		var user, system time.Duration
+		var user, system int64
 		if fields := strings.Fields(c.Read(fmt.Sprintf("/proc/%d/stat", p.Pid))); len(fields) > 14 {
 			_, _ = fmt.Sscan(fields[13]+" "+fields[14], &user, &system)
 		}
-		total += (user + system) * 10 * time.Millisecond
+		total += time.Duration(user+system) * 10 * time.Millisecond
 	}
 	return total
 }
