@@ -201,3 +201,30 @@ func TestWindowAsksBeforeClosing(t *testing.T) {
 		t.Errorf("%+v", run)
 	}
 }
+
+func TestWindowSteersARunAndPlotsIt(t *testing.T) {
+	d := newDesk(t)
+	run := d.Submit("command = 'seq -f loss=%g 30; " + untilGate + "'\n[plot]\npattern = 'loss=(?P<value>\\S+)'")
+	reaches := func(state api.State) {
+		d.Until("the run is "+string(state), func() bool { return d.Status(run).State == state })
+	}
+	w := d.Open()
+	barsAdvance(w, "CPU 0")
+	w.Click("Results")
+	w.See("latest 30")
+	w.Click("Pause")
+	reaches(api.Paused)
+	w.Click("Resume")
+	reaches(api.Running)
+	w.Click("Cancel", "Cancel the run")
+	reaches(api.Cancelled)
+	d.Write("gate", "")
+	w.Click("Retry")
+	reaches(api.Succeeded)
+	w.Click("Timeline")
+	w.See("Longest tasks")
+	w.Click("Report")
+	w.See("Actual time")
+	w.Click("Doctor")
+	w.See("OpenGL works")
+}

@@ -3,6 +3,7 @@ package window
 import (
 	"context"
 	"path"
+	"time"
 
 	"fyne.io/fyne/v2/theme"
 
@@ -13,11 +14,15 @@ import (
 	"drover/engine/timeouts"
 )
 
+// dwell is how long a task stays selected by itself, so that short ones do not flicker past.
+const dwell = 3 * time.Second
+
 // A selection is the task whose log and files are shown.
 type selection struct {
 	task api.Task
 	// picked is set once the user has chosen; until then it follows the run.
 	picked        bool
+	moved         time.Time
 	fresh, failed async.Value[api.TaskQuery, api.TaskPage]
 }
 
@@ -57,8 +62,8 @@ func (v *runView) selected() api.Task {
 			running = &v.overview.Attempts[i].Task
 		}
 	}
-	if !s.picked && running != nil {
-		s.task = *running
+	if !s.picked && running != nil && v.heard.Sub(s.moved) >= dwell {
+		s.task, s.moved = *running, v.heard
 	} else if t, ok := v.loadOne(&s.fresh, api.TaskQuery{Offset: s.task.Index}, v.whileLive(v.run, v.often())); ok {
 		s.task = t
 	}
