@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"syscall"
 	"testing"
 	"text/tabwriter"
 	"time"
@@ -153,31 +152,4 @@ func peakMemory(r *rig.Rig, p *rig.Process) string {
 	}
 	kib, _ := strconv.Atoi(m[1])
 	return fmt.Sprint(kib>>10, " MiB")
-}
-
-// BenchmarkRestart fills the history by cancelling most of a million tasks,
-// as running them all takes many minutes. DROVER_BENCH_FULL=1 runs them all.
-func BenchmarkRestart(b *testing.B) {
-	t := newTable()
-	defer t.Flush()
-	r := newRig(b)
-	master := r.Serve()
-	r.OK("run", "--detach", "--count", strconv.Itoa(million), "--", "/bin/true")
-	want := 20_000
-	if os.Getenv("DROVER_BENCH_FULL") == "1" {
-		want = million
-	}
-	for rig.JSON[[]rig.Run](r, "status")[0].Counts.Succeeded < want {
-		time.Sleep(time.Second)
-	}
-	r.Do("cancel", "1")
-	r.Do("wait", "1")
-	counts := rig.JSON[[]rig.Run](r, "status")[0].Counts
-	master.Stop(syscall.SIGKILL)
-	r.KillAll()
-	took := timed(func() {
-		master = r.Serve()
-		r.OK("status", "1")
-	})
-	t.row(fmt.Sprintf("restart after %d succeeded and %d cancelled tasks", counts.Succeeded, counts.Cancelled), "drover serve", ms(took), "until status answers; peak %s", peakMemory(r, master))
 }
