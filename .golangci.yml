@@ -18,6 +18,9 @@ linters:
     presets:
       - std-error-handling
   settings:
+    misspell:
+      ignore-rules:
+        - overriden # as in cisTEM's exported profiles
     nolintlint:
       require-explanation: true
       require-specific: true

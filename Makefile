@@ -1,5 +1,6 @@
+# The C code is thin wrappers: more optimisation only slows the first build.
 # go-nvml prints pages of deprecation warnings without the last flag.
-export CGO_CFLAGS := -O2 -g -Wno-deprecated-declarations
+export CGO_CFLAGS := -O1 -Wno-deprecated-declarations
 export CGO_ENABLED := 1
 # Where Go's installer, Debian's servers and scripts/needs put their programs.
 export PATH := $(CURDIR)/.tools/bin:$(PATH):/usr/local/go/bin:/usr/sbin:/sbin
@@ -21,12 +22,13 @@ build:
 	@scripts/needs build
 	go build -o bin/drover .
 
-test:
+test: build lint
 	@scripts/needs test
 	go test -race -count=1 -timeout 60m ./...
 
 lint:
 	@scripts/needs build lint
+	go vet ./...
 	golangci-lint run --allow-serial-runners ./...
 
 bench:

@@ -63,16 +63,11 @@ func Parse(name, text string) (*Panel, error) {
 		Title:    cmp.Or(r.Text(root.Get("title")), name),
 		Help:     strings.TrimSpace(r.Text(root.Get("help"))),
 		Fields:   form.Read(&r, root.Get("field")),
-		Timeouts: timeouts.Values{},
+		Timeouts: r.Timeouts(root.Get("timeouts")),
 		Runnable: root.Get("command") != nil,
 	}
 	for _, f := range p.Fields {
 		p.Runnable = p.Runnable || f.Key == "command"
-	}
-	for _, e := range root.Get("timeouts").Entries() {
-		if timeout, err := timeouts.ParseName(e.Name); err == nil {
-			p.Timeouts[timeout] = r.Duration(e)
-		}
 	}
 	return p, public(r.Err)
 }

@@ -9,14 +9,13 @@ import (
 
 	"drover/engine/internal/progress"
 	"drover/engine/internal/tomltree"
-	"drover/engine/timeouts"
 )
 
 func resourceKeys() []string { return []string{"gpus", "gpu_memory", "cpus", "also_cpus"} }
 
 func (l *loader) decodeSections() {
 	l.decodeResources(l.Table(l.root.Get("resources"), resourceKeys()...))
-	l.decodeTimeouts(l.Table(l.root.Get("timeouts")))
+	l.job.Timeouts = l.Timeouts(l.Table(l.root.Get("timeouts")))
 	l.decodeProgress(l.section("progress", "format", "pattern", "file"))
 	l.decodePlot(l.section("plot", "pattern", "label"))
 	for _, n := range l.List(l.root.Get("merge")) {
@@ -48,17 +47,6 @@ func (l *loader) decodeResources(n *node) {
 		l.Failf(n.Get("also_cpus"), "also_cpus is for tasks that run with or without a GPU: leave out gpus")
 	}
 	l.job.Resources = r
-}
-
-func (l *loader) decodeTimeouts(n *node) {
-	l.job.Timeouts = timeouts.Values{}
-	for _, e := range n.Entries() {
-		name, err := timeouts.ParseName(e.Name)
-		if err != nil {
-			l.Failf(e, "%v", err)
-		}
-		l.job.Timeouts[name] = l.Duration(e)
-	}
 }
 
 func (l *loader) decodeProgress(n *node) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"drover/engine/internal/suggest"
+	"drover/engine/units"
 )
 
 // A Name identifies a timeout.
@@ -63,6 +64,17 @@ func ParseName(text string) (Name, error) {
 		return name, nil
 	}
 	return "", fmt.Errorf("unknown timeout %q%s", text, suggest.Hint(text, names))
+}
+
+// ParseValue reads what a user typed for the timeout. As a limit, 0 is off.
+// As a delay it is "at once", which is kept as a millisecond.
+func (n Name) ParseValue(text string) (time.Duration, error) {
+	d, err := units.ParseDuration(text)
+	isDelay := n == KillGrace || n == JobWait || n == MemoryRetry
+	if err == nil && d == 0 && isDelay && strings.Contains(text, "0") {
+		return time.Millisecond, nil
+	}
+	return d, err
 }
 
 // Variable is the environment variable that sets the timeout.

@@ -8,7 +8,6 @@ import (
 	"drover/engine/api"
 	"drover/engine/runfile"
 	"drover/engine/timeouts"
-	"drover/engine/units"
 )
 
 // findRun takes an id, "last", or a name, which means its latest run.
@@ -96,7 +95,7 @@ func parseTimeouts(args []string) (set timeouts.Values, unset []timeouts.Name, e
 		}
 		if value == "default" {
 			unset = append(unset, name)
-		} else if set[name], err = units.ParseDuration(value); err != nil {
+		} else if set[name], err = name.ParseValue(value); err != nil {
 			return nil, nil, usagef("%s: %v", name, err)
 		}
 	}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -34,7 +35,8 @@ func TestCisTEMProfileImportsAndLaunchesItsWorkers(t *testing.T) {
 	run := r.Submit("count = 6\ncommand = 'echo $OMP_NUM_THREADS $(nice); until [ -e go ]; do sleep 0.05; done'", "--profile", "three-here", "--timeout", "job_wait=1s")
 	r.Await(run, "three workers run two tasks each", running(6))
 	r.Write("go", "")
-	if mustSucceed(t, r.Wait(run), 6); r.Stdout(run, 5) != "2 10\n" {
+	niceness, _ := exec.Command("nice", "nice").Output()
+	if mustSucceed(t, r.Wait(run), 6); r.Stdout(run, 5) != "2 "+string(niceness) {
 		t.Errorf("a task printed %q, want its threads and its niceness", r.Stdout(run, 5))
 	}
 	r.Until("the workers have left", func() bool { return len(r.Processes("--launch")) == 0 })

@@ -40,6 +40,19 @@ func TestEachLayerOfTimeoutsWinsOverTheOneBefore(t *testing.T) {
 	wantTimeout(r, timeouts.Stall, "4h run", own.Arg(), "stall=default")
 }
 
+func TestADelayOfZeroIsAtOnceAndALimitOfZeroIsOff(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	run := r.Submit("command = 'trap \"\" TERM; echo >> starts; sleep 7003'\ntimeouts = { kill_grace = 0, task = 0 }")
+	wantTimeout(r, timeouts.Task, "off run", run.Arg())
+	awaitLines(r, "starts", 1)
+	if r.OK("cancel", run.Arg()); r.Wait(run).State != api.Cancelled {
+		t.Error("the run was not cancelled")
+	}
+	wantTimeout(r, timeouts.JobWait, "1ms settings", "job_wait=0s")
+	wantTimeout(r, timeouts.JobWait, "off settings", "job_wait=off")
+}
+
 func TestAChangedTimeoutReachesRunningClocks(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)

@@ -46,7 +46,7 @@ var binary = sync.OnceValues(func() (string, error) {
 	}
 	path := filepath.Join(dir, "bin", "test", "drover")
 	build := exec.Command("go", "build", "-buildvcs=false", "-o", path, ".")
-	build.Dir, build.Env = dir, append(os.Environ(), "CGO_CFLAGS=-O2 -g -Wno-deprecated-declarations")
+	build.Dir, build.Env = dir, append(os.Environ(), "CGO_CFLAGS=-O1 -Wno-deprecated-declarations")
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w\n%s", err, out)
 	}

@@ -63,7 +63,7 @@ func (t *timeoutTable) drawRow(f *kit.Frame, cells []kit.Rect, s *shell, def tim
 		row.input.SetText(now.Text)
 	}
 	change := func(c api.TimeoutChange) { t.change(s, row, def.Name, c) }
-	typed, err := units.ParseDuration(row.input.Text())
+	typed, err := def.Name.ParseValue(row.input.Text())
 	name := cells[0].Band(36)
 	f.Text(name.CutTop(19), string(def.Name), f.Body().Bold())
 	if err != nil {

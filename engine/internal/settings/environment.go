@@ -6,7 +6,6 @@ import (
 
 	"drover/engine/internal/tomltree"
 	"drover/engine/timeouts"
-	"drover/engine/units"
 )
 
 // Timeouts returns the timeouts that an environment sets.
@@ -20,7 +19,7 @@ func Timeouts(env []string) (timeouts.Values, error) {
 		}
 		name, err := timeouts.ParseName(strings.ToLower(rest))
 		if err == nil {
-			values[name], err = units.ParseDuration(text)
+			values[name], err = name.ParseValue(text)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", variable, err)

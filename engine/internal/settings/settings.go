@@ -70,13 +70,7 @@ func parse(path, text string) (File, error) {
 	if n := root.Get("timeouts"); n != nil && !n.Is(tomltree.Table) {
 		r.Failf(n, "timeouts must be a table: write [timeouts], and NAME = \"10m\" below it")
 	}
-	for _, n := range root.Get("timeouts").Entries() {
-		name, err := timeouts.ParseName(n.Name)
-		if err != nil {
-			r.Failf(n, "%v", err)
-		}
-		f.Timeouts[name] = r.Duration(n)
-	}
+	f.Timeouts = r.Timeouts(root.Get("timeouts"))
 	if r.Err != nil {
 		return Default(), located(r.Err)
 	}

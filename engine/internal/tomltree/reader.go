@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"drover/engine/internal/suggest"
+	"drover/engine/timeouts"
 	"drover/engine/units"
 )
 
@@ -137,6 +138,22 @@ func (r *Reader) Duration(n *Node) time.Duration {
 		r.Failf(n, "%s: %v", n.Key, err)
 	}
 	return d
+}
+
+// Timeouts reads a table of timeouts by name.
+func (r *Reader) Timeouts(table *Node) timeouts.Values {
+	values := timeouts.Values{}
+	for _, n := range table.Entries() {
+		name, err := timeouts.ParseName(n.Name)
+		if err != nil {
+			r.Failf(n, "%v", err)
+		} else if r.Text(n) == "false" {
+			values[name] = timeouts.Off
+		} else if values[name], err = name.ParseValue(n.Text); err != nil {
+			r.Failf(n, "%s: %v", n.Key, err)
+		}
+	}
+	return values
 }
 
 // Size reads a number of bytes.
