@@ -22,9 +22,10 @@ build:
 	@scripts/needs build
 	go build -o bin/drover .
 
+# The tag keeps OpenGL from being compiled a second time. The window's tests drive the real binary.
 test: build lint
 	@scripts/needs test
-	go test -race -count=1 -timeout 60m ./...
+	go test -race -tags ci -count=1 -timeout 30m ./...
 
 lint:
 	@scripts/needs build lint

@@ -45,7 +45,9 @@ func TestLayout(t *testing.T) {
 		for _, spec := range file.Imports {
 			imported := strings.Trim(spec.Path.Value, `"`)
 			ours, isOurs := strings.CutPrefix(imported, "drover/")
-			if to, _, _ := strings.Cut(ours, "/"); isOurs && !slices.Contains(mayImport[top], to) {
+			// Tests of the whole binary may speak to it as a worker would.
+			posing := ours == "transport" && strings.HasSuffix(path, "_test.go")
+			if to, _, _ := strings.Cut(ours, "/"); isOurs && !posing && !slices.Contains(mayImport[top], to) {
 				t.Errorf("%s imports %s, and %s may import only %v", path, imported, top, mayImport[top])
 			}
 			if strings.HasPrefix(imported, "fyne.io/") && !strings.HasPrefix(dir+"/", "app/internal/window/") {

@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"io"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
 	"syscall"
@@ -147,6 +148,9 @@ func TestCtrlCCancelsAndCleansUp(t *testing.T) {
 
 func TestARunOutlivesItsTerminal(t *testing.T) {
 	t.Parallel()
+	// Under nohup drover would inherit that the signal is ignored; one that is caught is not handed down.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	defer signal.Reset(syscall.SIGHUP)
 	r := rig.New(t)
 	p := r.Start("run", r.Write("job.toml", gated))
 	r.Until("the task runs", func() bool { return len(r.Processes("until")) > 0 })

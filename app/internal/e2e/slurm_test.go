@@ -28,6 +28,11 @@ func launches(r *rig.Rig) []api.Launch {
 
 func awaitLaunch(r *rig.Rig, state, reason string) {
 	r.Helper()
+	defer func() {
+		if r.Failed() {
+			r.Logf("the launches: %+v\n%s", launches(r), r.OK("status"))
+		}
+	}()
 	r.Until("a launch is "+state+" for "+reason, func() bool {
 		return slices.ContainsFunc(launches(r), func(l api.Launch) bool { return l.State == state && strings.Contains(l.Reason, reason) })
 	})

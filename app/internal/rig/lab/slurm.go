@@ -29,7 +29,6 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
-ReturnToService=2
 GresTypes=gpu
 NodeName=%[1]s NodeAddr=%[2]s CPUs=8 Gres=gpu:2
 PartitionName=main Nodes=%[1]s Default=YES
