@@ -253,12 +253,12 @@ func (m *Manager) conclude(l *launch, cause error) {
 	}
 }
 
-// failure gathers the words of a pool's first few failed places.
+// failure gathers the words of a pool's first few places that were given up.
 func (p *pool) failure() string {
 	var reasons []string
 	for _, place := range slices.Sorted(maps.Keys(p.setbacks)) {
-		if reason := p.setbacks[place].reason; reason != "" && len(reasons) < 3 {
-			reasons = append(reasons, reason)
+		if s := p.setbacks[place]; s.strikes >= maxStrikes && len(reasons) < 3 {
+			reasons = append(reasons, s.reason)
 		}
 	}
 	if len(reasons) == 0 {
