@@ -5,22 +5,27 @@ import (
 	"math"
 	"slices"
 
+	"github.com/klauspost/compress/huff0"
 	"github.com/klauspost/compress/zstd"
 )
 
 // A compressor splits elements into lanes, one for each of their bytes, since
 // the signs and exponents of measured data repeat while the low bytes are
 // noise. Each lane is stored as its length and its bytes, which are
-// compressed if there are fewer of them than elements.
+// compressed if there are fewer of them than elements: by zstd, or by a Huffman
+// code alone if the length has the bit [huffman].
 type compressor struct {
 	zstd       *zstd.Encoder
+	codes      huff0.Scratch
 	lanes, out []byte
 }
+
+const huffman = 1 << 31
 
 func newCompressor() (*compressor, error) {
 	z, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
 		zstd.WithAllLitEntropyCompression(true), zstd.WithEncoderCRC(false), zstd.WithWindowSize(chunk))
-	return &compressor{zstd: z, lanes: make([]byte, 8*chunk)}, err
+	return &compressor{zstd: z, codes: huff0.Scratch{Reuse: huff0.ReusePolicyNone}, lanes: make([]byte, 8*chunk)}, err
 }
 
 // compress returns memory that its next call reuses.
@@ -29,14 +34,20 @@ func (c *compressor) compress(raw []byte, size int) []byte {
 	split(lanes, raw, size)
 	for lane := range slices.Chunk(lanes, len(raw)/size) {
 		out = append(out, 0, 0, 0, 0)
-		start := len(out)
-		if !noisy(lane) {
+		start, mark := len(out), uint32(0)
+		switch {
+		case noisy(lane):
+		case repetitive(lane):
 			out = c.zstd.EncodeAll(lane, out)
+		default:
+			if coded, _, err := huff0.Compress4X(lane, &c.codes); err == nil { // else it does not pay
+				out, mark = append(out, coded...), huffman
+			}
 		}
 		if n := len(out) - start; n == 0 || n >= len(lane) {
-			out = append(out[:start], lane...)
+			out, mark = append(out[:start], lane...), 0
 		}
-		binary.LittleEndian.PutUint32(out[start-4:], uint32(len(out)-start))
+		binary.LittleEndian.PutUint32(out[start-4:], uint32(len(out)-start)|mark)
 	}
 	c.out = out
 	return out
@@ -58,8 +69,25 @@ func noisy(lane []byte) bool {
 	return math.Log2(float64(samples*samples)/float64(pairs)) > 7
 }
 
+// repetitive judges that zstd's search for repeats would repay its time, which
+// is several times that of the Huffman code.
+func repetitive(lane []byte) bool {
+	var seen [1 << 10]uint64
+	words, again := len(lane)/8, 0
+	for i := range words {
+		word := binary.LittleEndian.Uint64(lane[8*i:])
+		slot := &seen[word*0x9e3779b97f4a7c15>>54]
+		if *slot == word {
+			again++
+		}
+		*slot = word
+	}
+	return again > words/8
+}
+
 type decompressor struct {
 	zstd  *zstd.Decoder
+	codes *huff0.Scratch
 	lanes [8][]byte
 }
 
@@ -77,16 +105,22 @@ func (d *decompressor) decompress(dst, lanes []byte, size int) (err error) {
 	n := len(dst) / size
 	var plain [8][]byte
 	for b := range size {
-		if len(lanes) < 4 || int(binary.LittleEndian.Uint32(lanes)) > len(lanes)-4 {
+		if len(lanes) < 4 || int(binary.LittleEndian.Uint32(lanes)&^huffman) > len(lanes)-4 {
 			return errDamaged
 		}
-		end := 4 + binary.LittleEndian.Uint32(lanes)
+		head := binary.LittleEndian.Uint32(lanes)
+		end := 4 + head&^huffman
 		lane := lanes[4:end]
 		lanes = lanes[end:]
-		if len(lane) != n {
-			if lane, err = d.zstd.DecodeAll(lane, d.lanes[b][:0]); err != nil || len(lane) != n {
-				return errDamaged
+		if head&huffman != 0 {
+			if d.codes, lane, err = huff0.ReadTable(lane, d.codes); err == nil {
+				lane, err = d.codes.Decoder().Decompress4X(d.lanes[b][:0:n], lane)
 			}
+		} else if len(lane) != n {
+			lane, err = d.zstd.DecodeAll(lane, d.lanes[b][:0])
+		}
+		if err != nil || len(lane) != n {
+			return errDamaged
 		}
 		plain[b] = lane
 	}

@@ -1,0 +1,62 @@
+package merge
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"testing"
+
+	"drover/engine/array"
+)
+
+func TestCompressionIsLosslessAndPays(t *testing.T) {
+	random := rand.New(rand.NewPCG(4, 4))
+	packer, err := newCompressor()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var unpacker decompressor
+	for name, c := range map[string]struct {
+		value func(i int) float32
+		most  float64
+	}{
+		"noise":  {func(int) float32 { return float32(random.NormFloat64()) }, 0.87},
+		"angles": {func(int) float32 { return 2.5 * float32(random.IntN(16)) }, 0.25},
+		"sparse": {func(i int) float32 { return float32(i % 1000 / 999) }, 0.01},
+		"rows":   {func(i int) float32 { return float32(i % 64) }, 0.02},
+	} {
+		for _, n := range []int{1, 5, 13, 100, chunk - 1, chunk} {
+			values := make([]float32, n)
+			for i := range values {
+				values[i] = c.value(i)
+			}
+			raw, back := array.Bytes(values), make([]byte, 4*n)
+			packed := packer.compress(raw, 4)
+			if err := unpacker.decompress(back, packed, 4); err != nil || !bytes.Equal(back, raw) {
+				t.Errorf("%d values of %s came back changed: %v", n, name, err)
+			}
+			if share := float64(len(packed)) / float64(len(raw)); n == chunk && share > c.most {
+				t.Errorf("%s keeps %.3f of its size", name, share)
+			}
+		}
+	}
+}
+
+func FuzzDecompress(f *testing.F) {
+	packer, _ := newCompressor()
+	lane := make([]byte, 256)
+	for i := range lane {
+		lane[i] = byte(i * i * i / 7 % 11)
+	}
+	f.Add(bytes.Clone(packer.compress(lane, 1)))
+	f.Add(bytes.Clone(packer.compress(make([]byte, 256), 1)))
+	var unpacker decompressor
+	f.Fuzz(func(t *testing.T, packed []byte) {
+		first, again := make([]byte, 256), make([]byte, 256)
+		if unpacker.decompress(first, packed, 1) != nil {
+			return
+		}
+		if err := unpacker.decompress(again, packer.compress(first, 1), 1); err != nil || !bytes.Equal(first, again) {
+			t.Errorf("%x came back as %x: %v", first, again, err)
+		}
+	})
+}
