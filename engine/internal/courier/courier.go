@@ -78,6 +78,8 @@ type Config struct {
 	Timed func(run int, phase string, took time.Duration)
 	// Durable makes pieces outlast a power cut.
 	Durable bool
+	// Meek makes folds give way to all else on the machine.
+	Meek bool
 }
 
 // A Courier is one node's part in all merges.
@@ -250,6 +252,9 @@ func (c *Courier) limited(ctx context.Context, slots chan struct{}, run int, pha
 		return ctx.Err()
 	}
 	defer func() { <-slots }()
+	if c.Meek && slots == c.folds {
+		f = meekly(f)
+	}
 	start := time.Now()
 	err := f()
 	if err == nil && c.Timed != nil {

@@ -45,6 +45,7 @@ func (w *worker) openMerges() {
 	m.apart = map[api.RunID]map[int]string{}
 	m.courier = courier.New(courier.Config{
 		Node:    w.mesh,
+		Meek:    true,
 		Scratch: func(courier.Job) string { return m.dir },
 		Prepare: func() { m.made.Do(m.makeDir) },
 		Folder: func(job courier.Job, task int) string {

@@ -29,7 +29,10 @@ func newCluster(b *testing.B, n network, fanIn, workers, hosts int) *cluster {
 	token := c.Write("token", c.OK("token"))
 	for i := range workers {
 		worker := c.Command("worker", "--join", token, "--slots", "1", "--name", fmt.Sprint("w", i), "--host-id", fmt.Sprint("host", i%hosts))
-		c.workers = append(c.workers, c.StartCommand(within(n.workerSpace, worker)))
+		if worker = within(n.workerSpace, worker); n.niced {
+			worker = through(worker, "nice", "-n", "19")
+		}
+		c.workers = append(c.workers, c.StartCommand(worker))
 	}
 	c.Until("all workers have joined", func() bool { return c.ready() == workers })
 	return c

@@ -30,6 +30,9 @@ func compare(b *testing.B, title string, n network) {
 	for b.Loop() {
 		printHead(fmt.Sprintf("%d workers on %d hosts, 8 planes of %d×%[3]d each, %s", workers, hosts, side, title))
 		tree := newCluster(b, n, fanIn, workers, hosts).run(results, 1).print("drover")
+		niced := n
+		niced.niced = true
+		newCluster(b, niced, fanIn, workers, hosts).run(results, 1).print("drover, workers niced")
 		flat := newCluster(b, n, direct, workers, hosts).run(results, 1).print("direct sending")
 		reduceWithMPI(b, n, results)
 		fmt.Printf("drover is %.1f times as fast as direct sending, and the master takes in 1/%.0f of the bytes\n",

@@ -15,6 +15,8 @@ import (
 type network struct {
 	masterSpace, workerSpace string
 	masterAddr, workerAddr   string
+	// niced keeps the workers from taking the master's processor, as on a real cluster.
+	niced bool
 }
 
 func loopback() network { return network{masterAddr: "127.0.0.1"} }
@@ -22,7 +24,7 @@ func loopback() network { return network{masterAddr: "127.0.0.1"} }
 // shaped gives the master a namespace of its own, behind a link of 1 Gbit/s each way.
 func shaped(b *testing.B) network {
 	rig.Need(b, "ip", "tc")
-	n := network{fmt.Sprint("drover-master-", os.Getpid()), fmt.Sprint("drover-workers-", os.Getpid()), "10.77.0.1", "10.77.0.2"}
+	n := network{fmt.Sprint("drover-master-", os.Getpid()), fmt.Sprint("drover-workers-", os.Getpid()), "10.77.0.1", "10.77.0.2", false}
 	for _, space := range []string{n.masterSpace, n.workerSpace} {
 		if out, err := exec.Command("ip", "netns", "add", space).CombinedOutput(); err != nil {
 			b.Skipf("network namespaces need root: %s", out)
@@ -49,7 +51,11 @@ func within(space string, cmd *exec.Cmd) *exec.Cmd {
 	if space == "" {
 		return cmd
 	}
-	wrapped := exec.Command("ip", slices.Concat([]string{"netns", "exec", space}, cmd.Args)...)
+	return through(cmd, "ip", "netns", "exec", space)
+}
+
+func through(cmd *exec.Cmd, program string, args ...string) *exec.Cmd {
+	wrapped := exec.Command(program, slices.Concat(args, cmd.Args)...)
 	wrapped.Dir, wrapped.Env = cmd.Dir, cmd.Env
 	return wrapped
 }
