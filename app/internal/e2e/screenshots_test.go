@@ -6,8 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -184,11 +182,11 @@ func (s studio) crowd() {
 		s.GPUs(cards...)
 		s.Worker(name, "--host-id", name)
 	}
-	// Each worker's tasks must take memory from that worker's own stand-in.
-	s.Env = slices.DeleteFunc(slices.Clone(s.Env), func(entry string) bool { return strings.HasPrefix(entry, "GPU_ALLOC=") })
+	// Each task must take memory from its own worker's stand-in.
 	run := s.Submit(`name = "many"
 count = 83
-command = '$GPU_ALLOC 9000; n=$((20 + {{index}} * 37 % 60)); for i in $(seq $n); do echo "drover: progress $i/$n"; sleep 1; done'`)
+command = '''export $(grep -az ^GPU_ALLOC= /proc/$PPID/environ | tr -d '\0'); $GPU_ALLOC 9000
+n=$((20 + {{index}} * 37 % 60)); for i in $(seq $n); do echo "drover: progress $i/$n"; sleep 1; done'''`)
 	s.Click("many #5", "GPUs")
 	s.Await(run, "the bars have moved", func(run rig.Run) bool { return run.State == api.Running && run.Progress != nil && *run.Progress > 0.35 })
 	s.shoot("gpus")

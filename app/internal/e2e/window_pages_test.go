@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -64,6 +65,26 @@ func TestWindowShowsFailuresAndRaisesATimeout(t *testing.T) {
 	w.Item(inspect.Field, "Run file")
 	w.Click("History", "More", "Delete from History", "Delete")
 	d.Until("one run is left", func() bool { return len(rig.JSON[[]api.Run](d.Rig, "status")) == 1 })
+}
+
+func TestWindowListsTheTasksOfOneCause(t *testing.T) {
+	d := newDesk(t)
+	w := d.Open()
+	d.Finish(`tasks.code = ["{}[1]", "int('x')", "{}[2]", "print()"]
+command = "python3 -c {{code}}"
+outputs = ["{{out}}/map.mrc"]`)
+	w.Click("Tasks")
+	for cause, want := range map[string][]string{
+		"exited with code 1 (KeyError)":   {"code={}[1]", "code={}[2]"},
+		"exited with code 1 (ValueError)": {"code=int('x')"},
+		"tasks/N/map.mrc":                 {"code=print()"},
+	} {
+		w.Tap(w.See(cause))
+		w.Expect("only the tasks of "+cause+" are listed", func(s desk.Screen) bool {
+			all := []string{"code={}[1]", "code=int('x')", "code={}[2]", "code=print()"}
+			return slices.Equal(slices.DeleteFunc(all, func(label string) bool { return !s.Says(label) }), want)
+		})
+	}
 }
 
 func TestWindowSearchesALogAndThenRests(t *testing.T) {

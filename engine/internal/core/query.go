@@ -43,7 +43,11 @@ func (v *View) selectTasks(q api.TaskQuery) (selected []ranked) {
 		}
 		if text != "" {
 			t := v.Task(index)
-			if !strings.Contains(strings.ToLower(t.Label+"\n"+t.Worker+"\n"+t.Reason), text) {
+			words := t.Label + "\n" + t.Worker + "\n" + t.Reason
+			if t.State == api.Failed {
+				words += "\n" + cause(index, t.Reason, t.LastLines)
+			}
+			if !strings.Contains(strings.ToLower(words), text) {
 				continue
 			}
 		}
@@ -104,32 +108,4 @@ func (v *View) Report() api.Report {
 		r.Actual = api.SecondsOf(max(cmp.Or(v.Ended, v.now).Sub(v.Started), 0))
 	}
 	return r
-}
-
-func (v *View) failures() (groups []api.Failure) {
-	const mostGroups, mostTasks = 100, 20
-	if v.Tasks.Count(ledger.Failed) == 0 {
-		return nil
-	}
-	at := map[string]int{}
-	for span := range v.Tasks.Spans() {
-		if span.Task.Status != ledger.Failed {
-			continue
-		}
-		// Reasons that name a task's own folder are still one cause.
-		reason := strings.ReplaceAll(span.Task.Troubles().Reason, api.TaskDir(span.First)+"/", "tasks/N/")
-		if _, seen := at[reason]; !seen && len(groups) >= mostGroups {
-			reason = "other causes"
-		}
-		if _, seen := at[reason]; !seen {
-			at[reason], groups = len(groups), append(groups, api.Failure{Reason: reason})
-		}
-		g := &groups[at[reason]]
-		g.Count += span.Count
-		for index := span.First; index < span.First+span.Count && len(g.Tasks) < mostTasks; index++ {
-			g.Tasks = append(g.Tasks, index)
-		}
-	}
-	slices.SortStableFunc(groups, func(a, b api.Failure) int { return b.Count - a.Count })
-	return groups
 }
