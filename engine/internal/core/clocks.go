@@ -22,13 +22,16 @@ type clocks struct {
 const (
 	busyTick = 200 * time.Millisecond
 	idleTick = time.Second
+	// Ticks are slow once nothing has been recorded for this long, and no
+	// deadline is as near.
+	calm = 2 * time.Second
 	// A gap that is this much longer than a tick was a suspension.
 	lateness = 500 * time.Millisecond
 )
 
 // Tick is how often Advance must be called.
 func (c *Core) Tick() time.Duration {
-	if len(c.live) > 0 {
+	if len(c.live) > 0 && c.clock-c.stirred < calm {
 		return busyTick
 	}
 	return idleTick
@@ -59,6 +62,12 @@ func (c *Core) tick(step time.Duration) {
 			c.tickSlot(s, step)
 		}
 		c.replan = c.replan || r.held
+		if delayed := r.queue.delayed; len(delayed) > 0 {
+			c.mind(c.clock, delayed[0].at)
+		}
+		if starved := r.queue.starved; len(starved) > 0 {
+			c.mind(c.clock-starved[0].at, c.limit(r, timeouts.MemoryRetry))
+		}
 	}
 	for _, w := range slices.Clone(c.workers) {
 		if !w.Gone {
@@ -67,9 +76,17 @@ func (c *Core) tick(step time.Duration) {
 	}
 }
 
+// mind keeps the ticks fast while a clock is near its limit.
+func (c *Core) mind(elapsed, limit time.Duration) {
+	if timeouts.Expired(elapsed+calm, limit) {
+		c.stirred = c.clock
+	}
+}
+
 func (c *Core) tickSlot(s *slot, step time.Duration) {
 	a, r := s.queue[0], s.run
 	if a.stopped == wire.Terminate {
+		c.mind(a.grace, c.limit(r, timeouts.KillGrace))
 		if a.grace += step; timeouts.Expired(a.grace, c.limit(r, timeouts.KillGrace)) {
 			a.stopped = wire.Kill
 			c.signal(a, wire.Kill)
@@ -83,7 +100,8 @@ func (c *Core) tickSlot(s *slot, step time.Duration) {
 	if a.elapsed >= leasePatience || !s.worker.available() {
 		c.recall(s)
 	}
-	if limit := c.limit(r, timeouts.Task); timeouts.Expired(a.elapsed, limit) && s.worker.session != 0 {
+	limit := c.limit(r, timeouts.Task)
+	if c.mind(a.elapsed, limit); timeouts.Expired(a.elapsed, limit) && s.worker.session != 0 {
 		c.timeOut(a, timeouts.Task, "ran longer than the task timeout of "+units.FormatDuration(limit))
 	}
 }

@@ -37,7 +37,9 @@ type Core struct {
 	wall time.Time
 	// clock leaves out the time in which the master was suspended.
 	clock, uptime, ticked time.Duration
-	turn                  uint64
+	// stirred is when there last was a reason for fast ticks.
+	stirred time.Duration
+	turn    uint64
 
 	// replan and retune say that placement, or workers' policies, may be out of date.
 	replan, retune bool

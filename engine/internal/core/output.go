@@ -104,7 +104,7 @@ func (c *Core) change(p pending) *ledger.Change {
 	if len(p.runs)+len(p.deleted)+len(p.workers)+len(p.panels) == 0 {
 		return nil
 	}
-	c.version++
+	c.version, c.stirred = c.version+1, c.clock
 	change := &ledger.Change{Head: new(c.head), Workers: p.workers}
 	for _, r := range p.runs {
 		r.change.Run = new(r.Clone())

@@ -128,7 +128,7 @@ func (c *Core) closeCall(r *run, name timeouts.Name, used time.Duration) {
 }
 
 const (
-	longestBeat, shortestBeat = time.Second, 50 * time.Millisecond
+	longestBeat, shortestBeat = 3 * time.Second, 50 * time.Millisecond
 	restartGrace              = 5 * time.Second
 )
 

@@ -88,7 +88,9 @@ func Run(ctx context.Context, config Config) error {
 	if err := w.listen(); err != nil {
 		return err
 	}
-	w.work.Go(w.keepers.warm)
+	if config.Station != nil { // it was started for a task that waits
+		w.work.Go(w.keepers.warm)
+	}
 	w.monitor = gpu.Watch(w.ctx, w.exe, w.poller, w.gpusRead)
 	defer w.monitor.Wait()
 	w.openMerges()

@@ -75,6 +75,7 @@ type caller struct {
 	// lastHeard is when the master last answered, and silence the longest that it did not.
 	lastHeard time.Time
 	silence   time.Duration
+	redials   int
 }
 
 func (c *caller) hold(ctx context.Context, name string, joined *atomic.Int32) error {
@@ -87,9 +88,17 @@ func (c *caller) hold(ctx context.Context, name string, joined *atomic.Int32) er
 		return err
 	}
 	defer endpoint.Close()
-	conn, err := endpoint.Dial(ctx, c.token.Addrs, c.token.Cert, transport.Greeting{Protocol: 1, Secret: c.token.Secret, Purpose: "control"})
-	if err != nil {
-		return err
+	// Like a worker, it dials again when a crowded master turns it away.
+	var conn *transport.Conn
+	for {
+		conn, err = endpoint.Dial(ctx, c.token.Addrs, c.token.Cert, transport.Greeting{Protocol: 1, Secret: c.token.Secret, Purpose: "control"})
+		if err == nil {
+			break
+		} else if ctx.Err() != nil {
+			return err
+		}
+		c.redials++
+		time.Sleep(200 * time.Millisecond)
 	}
 	var reader sync.WaitGroup
 	defer reader.Wait()
@@ -107,7 +116,7 @@ func (c *caller) hold(ctx context.Context, name string, joined *atomic.Int32) er
 			c.lastHeard = time.Now()
 		}
 	})
-	// A real worker's heartbeat is no faster at the default timeouts.
+	// That is three times a real worker's rate at the default timeouts.
 	beats := time.Tick(time.Second)
 	for next := (batch{Hello: &hello{name, name, 1}, GPUs: &struct{}{}}); ; next = (batch{Beat: make([]byte, 32)}) {
 		if err := transport.Write(conn.First, next); err != nil {
@@ -169,18 +178,18 @@ func BenchmarkHold(b *testing.B) {
 	up, lost := ready(r), strings.Count(master.Output(), "worker lost")
 	stop()
 	all.Wait()
-	var silence time.Duration
+	silence, redials := time.Duration(0), 0
 	for _, c := range callers {
-		silence = max(silence, c.silence)
+		silence, redials = max(silence, c.silence), redials+c.redials
 	}
 	fmt.Printf(`
 %d connections, one heartbeat a second each
-  all joined after            %.2f s
+  all joined after            %.2f s, with %d dials repeated
   ready after a minute        %d
   declared lost               %d (target: 0)
   longest between two answers %.2f s
   master                      %.1f%% of a core, %d MiB at its peak
-`, connections, joining.Seconds(), up, lost, silence.Seconds(), 100*(after-before).Seconds()/hold.Seconds(), peak)
+`, connections, joining.Seconds(), redials, up, lost, silence.Seconds(), 100*(after-before).Seconds()/hold.Seconds(), peak)
 	if err := errors.Join(errs...); err != nil || lost > 0 || up != connections {
 		b.Errorf("not all connections held: %.1000v", err)
 	}
