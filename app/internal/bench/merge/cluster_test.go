@@ -27,12 +27,13 @@ func newCluster(b *testing.B, n network, fanIn, workers, hosts int) *cluster {
 	c.master = c.StartCommand(within(n.masterSpace, c.Command("serve", "--no-local-worker", "--listen", n.masterAddr+":0")))
 	c.Until("the master listens", func() bool { return strings.Contains(c.master.Output(), "listening") })
 	token := c.Write("token", c.OK("token"))
+	nodes := c.Rig
+	if n.niced {
+		nodes = c.Niced()
+	}
 	for i := range workers {
-		worker := c.Command("worker", "--join", token, "--slots", "1", "--name", fmt.Sprint("w", i), "--host-id", fmt.Sprint("host", i%hosts))
-		if worker = within(n.workerSpace, worker); n.niced {
-			worker = through(worker, "nice", "-n", "19")
-		}
-		c.workers = append(c.workers, c.StartCommand(worker))
+		worker := nodes.Command("worker", "--join", token, "--slots", "1", "--name", fmt.Sprint("w", i), "--host-id", fmt.Sprint("host", i%hosts))
+		c.workers = append(c.workers, c.StartCommand(within(n.workerSpace, worker)))
 	}
 	c.Until("all workers have joined", func() bool { return c.ready() == workers })
 	return c

@@ -15,8 +15,7 @@ import (
 type network struct {
 	masterSpace, workerSpace string
 	masterAddr, workerAddr   string
-	// niced keeps the workers from taking the master's processor, as on a real cluster.
-	niced bool
+	niced                    bool
 }
 
 func loopback() network { return network{masterAddr: "127.0.0.1"} }
@@ -51,11 +50,7 @@ func within(space string, cmd *exec.Cmd) *exec.Cmd {
 	if space == "" {
 		return cmd
 	}
-	return through(cmd, "ip", "netns", "exec", space)
-}
-
-func through(cmd *exec.Cmd, program string, args ...string) *exec.Cmd {
-	wrapped := exec.Command(program, slices.Concat(args, cmd.Args)...)
+	wrapped := exec.Command("ip", slices.Concat([]string{"netns", "exec", space}, cmd.Args)...)
 	wrapped.Dir, wrapped.Env = cmd.Dir, cmd.Env
 	return wrapped
 }
