@@ -99,8 +99,11 @@ func BenchmarkPeers(b *testing.B) {
 	}
 
 	t.row("one empty task, cold start to exit", "drover", ms(median(9, func() time.Duration { return empty(b, 1) })), "")
+	// Short runs on both sides of the long one see the same swings of the machine.
+	around := empty(b, tasks) + empty(b, tasks) + empty(b, tasks)
 	tenfold := empty(b, 10*tasks)
-	t.row(fmt.Sprintf("%d empty tasks", 10*tasks), "drover", ms(tenfold/(10*tasks))+" each", "%.1fx the time of %d", ratio(tenfold, ours), tasks)
+	around += empty(b, tasks) + empty(b, tasks) + empty(b, tasks)
+	t.row(fmt.Sprintf("%d empty tasks", 10*tasks), "drover", ms(tenfold/(10*tasks))+" each", "%.1fx the time of %d", ratio(tenfold, around/6), tasks)
 
 	const flood = "yes 'step 12 of the simulation has ended' | head -c 1000000000"
 	plain := median(3, func() time.Duration {
