@@ -17,7 +17,7 @@ import (
 // leaveWithin bounds the wait for work that a dead disk or master holds up.
 const leaveWithin = 2 * time.Second
 
-// Memory is what the window keeps between sessions.
+// Memory is what the window keeps from one start to the next.
 type memory struct {
 	prefs prefs.Prefs
 	// forgetful is set when the stored file could not be read, and so must stay as it is.

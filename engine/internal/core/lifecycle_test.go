@@ -133,13 +133,16 @@ func TestALostAttemptCountsOnlyIfNothingReplacedIt(t *testing.T) {
 
 func TestATaskThatKillsThreeWorkersFailsAlone(t *testing.T) {
 	w := newWorld(t)
-	id := w.submit(4, needs(0, 0))
+	id, kills := w.submit(4, needs(0, 0)), 0
 	for sw := w.join(4); w.runs[id].Outcome == "" && w.now < time.Hour; w.pass(2 * step) {
 		if slices.ContainsFunc(sw.queue, func(a *simAttempt) bool { return a.ID.Index == 1 }) {
 			w.kill(sw)
 			w.Died(sw.id, "killed")
-			sw = w.join(4)
+			sw, kills = w.join(4), kills+1
 		}
+	}
+	if kills != 3 {
+		t.Errorf("it killed %d workers", kills)
 	}
 	w.expect(id, "sfss")
 	w.expectReason(id, 1, "3 workers")

@@ -1,4 +1,4 @@
-// Package prefs stores what the window remembers between sessions: its size,
+// Package prefs stores what the window remembers from one start to the next: its size,
 // its theme, and what was typed into each form. A file that cannot be used is
 // never overwritten.
 package prefs
