@@ -82,12 +82,17 @@ func BenchmarkPeers(b *testing.B) {
 	t := newTable()
 	defer t.Flush()
 	r := newRig(b)
-	floor := median(3, func() time.Duration { return script(r, fmt.Sprintf("seq %d | xargs -P2 -n1 /bin/true", tasks)) / tasks })
+	// The two take turns, so that they see the same swings of the machine.
+	var floors []time.Duration
+	ours := median(5, func() time.Duration {
+		floors = append(floors, script(r, fmt.Sprintf("seq %d | xargs -P2 -n1 /bin/true", tasks))/tasks)
+		return empty(b, tasks)
+	})
+	floor := slices.Sorted(slices.Values(floors))[len(floors)/2]
 	perTask := func(program string, count int, each time.Duration) {
 		t.row(fmt.Sprintf("%d empty tasks", count), program, ms(each)+" each", "%.2fx xargs", ratio(each, floor))
 	}
 	perTask("xargs -P (keeps nothing)", tasks, floor)
-	ours := median(3, func() time.Duration { return empty(b, tasks) })
 	perTask("drover", tasks, ours/tasks)
 	perTask("task-spooler", tasks, script(r, fmt.Sprintf(`export TMPDIR=$PWD TS_SOCKET=$PWD/tsp TS_SLOTS=2
 		for ((i = 0; i < %d; i++)); do tsp /bin/true >/dev/null; done; tsp -w; tsp -K`, tasks))/tasks)
@@ -99,7 +104,6 @@ func BenchmarkPeers(b *testing.B) {
 	}
 
 	t.row("one empty task, cold start to exit", "drover", ms(median(9, func() time.Duration { return empty(b, 1) })), "")
-	// Short runs on both sides of the long one see the same swings of the machine.
 	around := empty(b, tasks) + empty(b, tasks) + empty(b, tasks)
 	tenfold := empty(b, 10*tasks)
 	around += empty(b, tasks) + empty(b, tasks) + empty(b, tasks)
