@@ -86,8 +86,9 @@ func (c *Core) mind(elapsed, limit time.Duration) {
 func (c *Core) tickSlot(s *slot, step time.Duration) {
 	a, r := s.queue[0], s.run
 	if a.stopped == wire.Terminate {
-		c.mind(a.grace, c.limit(r, timeouts.KillGrace))
-		if a.grace += step; timeouts.Expired(a.grace, c.limit(r, timeouts.KillGrace)) {
+		grace := c.limit(r, timeouts.KillGrace)
+		c.mind(a.grace, grace)
+		if a.grace += step; timeouts.Expired(a.grace, grace) {
 			a.stopped = wire.Kill
 			c.signal(a, wire.Kill)
 		}

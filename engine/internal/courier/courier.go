@@ -244,6 +244,14 @@ func (c *Courier) piecePath(job Job, id mergeplan.ID) string {
 	return filepath.Join(c.Scratch(job), fmt.Sprintf("%d-%x.piece", job.Run, uint64(id)))
 }
 
+// folding runs f as one of the node's folds.
+func (c *Courier) folding(ctx context.Context, run int, f func() error) error {
+	if c.Meek {
+		f = meekly(f)
+	}
+	return c.limited(ctx, c.folds, run, "merge", f)
+}
+
 // limited runs f once there is room in slots, and times it.
 func (c *Courier) limited(ctx context.Context, slots chan struct{}, run int, phase string, f func() error) error {
 	select {
@@ -252,9 +260,6 @@ func (c *Courier) limited(ctx context.Context, slots chan struct{}, run int, pha
 		return ctx.Err()
 	}
 	defer func() { <-slots }()
-	if c.Meek && slots == c.folds {
-		f = meekly(f)
-	}
 	start := time.Now()
 	err := f()
 	if err == nil && c.Timed != nil {

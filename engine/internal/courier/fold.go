@@ -47,7 +47,7 @@ func (c *Courier) carryOut(ctx context.Context, o Order, path string) Report {
 	defer os.RemoveAll(inbox)
 	inputs, err := c.gather(ctx, o, inbox)
 	if err == nil {
-		err = c.limited(ctx, c.folds, o.Job.Run, "merge", func() error {
+		err = c.folding(ctx, o.Job.Run, func() error {
 			if o.Fold.Finish == 0 {
 				return c.fold(ctx, o, inputs, inbox, path)
 			}

@@ -106,7 +106,7 @@ func (c *Courier) pack(k key, r request) *parcel {
 		if ready := merge.Wrap(r.Job.Merges, in); ready != nil {
 			p.file, p.size = ready, ready.Size()
 		} else {
-			err = c.limited(ctx, c.folds, k.run, "merge", func() error { return c.fill(ctx, p, r.Job, in) })
+			err = c.folding(ctx, k.run, func() error { return c.fill(ctx, p, r.Job, in) })
 		}
 		if err == nil {
 			p.answer = answer{}

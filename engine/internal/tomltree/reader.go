@@ -129,11 +129,13 @@ func ParseBool(text string) (value, ok bool) {
 }
 
 // Duration reads a length of time; off and false are zero.
-func (r *Reader) Duration(n *Node) time.Duration {
+func (r *Reader) Duration(n *Node) time.Duration { return r.duration(n, units.ParseDuration) }
+
+func (r *Reader) duration(n *Node, parse func(string) (time.Duration, error)) time.Duration {
 	if n == nil || r.Text(n) == "false" {
 		return 0
 	}
-	d, err := units.ParseDuration(n.Text)
+	d, err := parse(n.Text)
 	if err != nil {
 		r.Failf(n, "%s: %v", n.Key, err)
 	}
@@ -147,11 +149,9 @@ func (r *Reader) Timeouts(table *Node) timeouts.Values {
 		name, err := timeouts.ParseName(n.Name)
 		if err != nil {
 			r.Failf(n, "%v", err)
-		} else if r.Text(n) == "false" {
-			values[name] = timeouts.Off
-		} else if values[name], err = name.ParseValue(n.Text); err != nil {
-			r.Failf(n, "%s: %v", n.Key, err)
+			continue
 		}
+		values[name] = r.duration(n, name.ParseValue)
 	}
 	return values
 }
