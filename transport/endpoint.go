@@ -28,11 +28,15 @@ func NewEndpoint(socket net.PacketConn, identity *Identity) *Endpoint {
 
 // ListenUDP opens an endpoint on a HOST:PORT address.
 func ListenUDP(addr string, identity *Identity) (*Endpoint, error) {
-	socket, err := net.ListenPacket("udp", addr)
+	local, err := net.ResolveUDPAddr("udp", addr)
 	if err != nil {
 		return nil, err
 	}
-	return NewEndpoint(socket, identity), nil
+	socket, err := net.ListenUDP("udp", local)
+	if err != nil {
+		return nil, err
+	}
+	return NewEndpoint(withGRO(socket), identity), nil
 }
 
 // Close ends all connections without a word to their peers, and closes the socket.

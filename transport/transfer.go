@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -26,6 +27,10 @@ type (
 
 const blockSize = 256 << 10
 
+type blockBuffer [crc32.Size + blockSize]byte
+
+var blocks = sync.Pool{New: func() any { return new(blockBuffer) }}
+
 func checksum(b []byte) uint32 { return crc32.Checksum(b, crc32.MakeTable(crc32.Castagnoli)) }
 
 // Send answers a [Fetch] with size bytes of src, which must not change between
@@ -38,13 +43,14 @@ func Send(s io.ReadWriter, src io.ReaderAt, size int64) error {
 	if err := Write(s, transferOffer{Size: size}); err != nil {
 		return err
 	}
-	block := make([]byte, crc32.Size+min(blockSize, size))
+	block := blocks.Get().(*blockBuffer)
+	defer blocks.Put(block)
 	for at := max(request.Offset, 0); at < size; at += blockSize {
 		data := block[crc32.Size:][:min(blockSize, size-at)]
 		if n, err := src.ReadAt(data, at); n < len(data) {
 			return fmt.Errorf("reading at byte %d: %w", at, err)
 		}
-		binary.BigEndian.PutUint32(block, checksum(data))
+		binary.BigEndian.PutUint32(block[:], checksum(data))
 		if _, err := s.Write(block[:crc32.Size+len(data)]); err != nil {
 			return err
 		}
@@ -84,6 +90,13 @@ func (f Fetch) To(ctx context.Context, dst *os.File) error {
 	if err != nil {
 		return err
 	}
+	return f.resume(ctx, dst, have)
+}
+
+// Copy writes the whole file to dst.
+func (f Fetch) Copy(ctx context.Context, dst io.Writer) error { return f.resume(ctx, dst, 0) }
+
+func (f Fetch) resume(ctx context.Context, dst io.Writer, have int64) error {
 	for failures, fruitless := 0, 0; ; failures++ {
 		before := have
 		err := f.try(ctx, failures, dst, &have)
@@ -104,7 +117,7 @@ func (f Fetch) To(ctx context.Context, dst *os.File) error {
 	}
 }
 
-func (f Fetch) try(ctx context.Context, failures int, dst *os.File, have *int64) error {
+func (f Fetch) try(ctx context.Context, failures int, dst io.Writer, have *int64) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	var moved atomic.Bool
@@ -123,7 +136,7 @@ func (f Fetch) try(ctx context.Context, failures int, dst *os.File, have *int64)
 	return err
 }
 
-func (f Fetch) receive(r io.Reader, dst *os.File, have *int64) error {
+func (f Fetch) receive(r io.Reader, dst io.Writer, have *int64) error {
 	offer, err := Read[transferOffer](r)
 	switch {
 	case err != nil:
@@ -133,13 +146,14 @@ func (f Fetch) receive(r io.Reader, dst *os.File, have *int64) error {
 	case offer.Size < *have:
 		return fmt.Errorf("%w: it has %d bytes, and %d have arrived already", ErrDeclined, offer.Size, *have)
 	}
-	block := make([]byte, crc32.Size+min(blockSize, offer.Size))
+	block := blocks.Get().(*blockBuffer)
+	defer blocks.Put(block)
 	for *have < offer.Size {
 		data := block[crc32.Size:][:min(blockSize, offer.Size-*have)]
 		if _, err := io.ReadFull(r, block[:crc32.Size+len(data)]); err != nil {
 			return fmt.Errorf("at byte %d of %d: %w", *have, offer.Size, err)
 		}
-		if checksum(data) != binary.BigEndian.Uint32(block) {
+		if checksum(data) != binary.BigEndian.Uint32(block[:]) {
 			return fmt.Errorf("the block at byte %d is damaged", *have)
 		}
 		if _, err := dst.Write(data); err != nil {

@@ -249,21 +249,28 @@ func (c *Courier) folding(ctx context.Context, run int, f func() error) error {
 	if c.Meek {
 		f = meekly(f)
 	}
-	return c.limited(ctx, c.folds, run, "merge", f)
+	took, err := limited(ctx, c.folds, f)
+	if err == nil {
+		c.time(run, "merge", took)
+	}
+	return err
 }
 
-// limited runs f once there is room in slots, and times it.
-func (c *Courier) limited(ctx context.Context, slots chan struct{}, run int, phase string, f func() error) error {
+func (c *Courier) time(run int, phase string, took time.Duration) {
+	if c.Timed != nil {
+		c.Timed(run, phase, took)
+	}
+}
+
+// limited runs f once there is room in slots, and says how long it took from then.
+func limited(ctx context.Context, slots chan struct{}, f func() error) (time.Duration, error) {
 	select {
 	case slots <- struct{}{}:
 	case <-ctx.Done():
-		return ctx.Err()
+		return 0, ctx.Err()
 	}
 	defer func() { <-slots }()
 	start := time.Now()
 	err := f()
-	if err == nil && c.Timed != nil {
-		c.Timed(run, phase, time.Since(start))
-	}
-	return err
+	return time.Since(start), err
 }

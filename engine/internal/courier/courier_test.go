@@ -2,6 +2,7 @@ package courier
 
 import (
 	"context"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -17,11 +18,13 @@ import (
 	"drover/engine/internal/mergeplan"
 	"drover/engine/internal/mesh"
 	"drover/engine/internal/mesh/meshtest"
+	"drover/engine/internal/outdir"
 	"drover/engine/runfile"
 	"drover/transport"
 )
 
-const length = 300_000
+// length makes a result take several stretches.
+const length = 1_500_000
 
 type testNode struct {
 	*Courier
@@ -168,6 +171,36 @@ func (s stalling) ReadAt(p []byte, at int64) (int, error) {
 		return 0, s.ctx.Err()
 	}
 	return s.file.ReadAt(p, at)
+}
+
+// The holder answers for the ends of its result and for the first stretch, and then no more.
+func TestAHolderThatFailsDuringTheFoldIsUnreachable(t *testing.T) {
+	m, job := meshtest.New(t), newJob(t)
+	leader, holder := newWorker(t, m), newWorker(t, m)
+	holder.Node.Handle(Service, func(ctx context.Context, from string, s *transport.Stream) {
+		if leader.received.Load() < length {
+			holder.serve(ctx, from, s)
+		}
+	})
+	o := leader.do(job, fold(1, leader.run(t, 0), holder.run(t, 1)), holder.peer).Outcome
+	if o.Fault != mergeplan.Unreachable || o.Input != 1 || leader.received.Load() < length {
+		t.Errorf("after %d bytes: %+v", leader.received.Load(), o)
+	}
+	if left, _ := os.ReadDir(leader.Scratch(job)); len(left) > 0 {
+		t.Errorf("%s is left", left[0].Name())
+	}
+}
+
+func TestASharedFolderIsReadWithoutAskingOrElseFetched(t *testing.T) {
+	m, job := meshtest.New(t), newJob(t)
+	leader, holder := newWorker(t, m), newWorker(t, m)
+	seen, unseen := holder.run(t, 0), holder.run(t, 1)
+	seen.Near, seen.Shared, unseen.Near, unseen.Shared = true, true, true, true
+	shared := outdir.Task(job.Output, 0)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(shared), 0o700), os.Rename(holder.Folder(job, 0), shared)); err != nil {
+		t.Fatal(err)
+	}
+	leader.mustDo(t, job, fold(1, seen, unseen), holder.peer)
 }
 
 func TestFaultsAreTold(t *testing.T) {

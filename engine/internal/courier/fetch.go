@@ -1,17 +1,19 @@
 package courier
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
-	"path/filepath"
-	"strconv"
+	"sync/atomic"
 	"time"
 
 	"drover/engine/internal/merge"
 	"drover/engine/internal/mergeplan"
 	"drover/engine/internal/mesh"
+	"drover/engine/internal/outdir"
 	"drover/transport"
 )
 
@@ -21,6 +23,8 @@ type request struct {
 	Fold  mergeplan.ID
 	Input mergeplan.Input
 	Want  want
+	// Offset and Length say which bytes are wanted.
+	Offset, Length int64
 }
 
 type want int
@@ -30,46 +34,58 @@ const (
 	wantPath want = iota
 	// wantPacked has it packed. Answers that say Packing come until that is done.
 	wantPacked
-	// wantBytes starts a transfer of what was packed.
+	// wantBytes starts a transfer of part of what was packed.
 	wantBytes
-	// wantNoMore says that the transfer is complete.
+	// wantNoMore says that the fold is done with it.
 	wantNoMore
 )
 
 type answer struct {
 	Packing bool
 	Path    string
+	Size    int64
 	Fault   mergeplan.Fault
 	Reason  string
 }
 
-// A source is another node's input on its way here.
+// A source is another node's input. It is read over the network while the fold
+// goes on, a stretch at a time: a stream that waited for the fold would hold
+// back its connection, and a copy would take the leader's disk.
 type source struct {
 	*Courier
 	request
+	// ctx is the fold's, which a failed read ends.
+	ctx      context.Context
+	fail     context.CancelCauseFunc
 	peer     mesh.Peer
 	position int
+	size     int64
 	// failures counts the tries that failed, each of which changes the route.
 	failures int
+	// took is how long bytes have been on their way.
+	took atomic.Int64
 }
 
 // maxTries is how often a question is asked before its node counts as unreachable.
 const maxTries = 4
 
-func (c *Courier) fetch(ctx context.Context, o Order, position int, inbox string) (merge.Input, error) {
+// reach makes another node's input readable here.
+func (c *Courier) reach(ctx context.Context, fail context.CancelCauseFunc, o Order, position int) (merge.Input, error) {
 	in := o.Fold.Inputs[position]
-	s := &source{Courier: c, request: request{Job: o.Job, Fold: o.Fold.ID, Input: in}, peer: mesh.Peer{ID: in.Node}, position: position}
+	s := &source{
+		Courier: c, request: request{Job: o.Job, Fold: o.Fold.ID, Input: in},
+		ctx: ctx, fail: fail, peer: mesh.Peer{ID: in.Node}, position: position,
+	}
 	for _, peer := range o.Peers {
 		if peer.ID == in.Node {
 			s.peer = peer
 		}
 	}
 	if in.Near {
-		a, err := s.ask(ctx, wantPath)
+		found, err := s.locate(ctx)
 		if err != nil {
 			return merge.Input{}, err
 		}
-		found := merge.Input{Path: a.Path, Task: c.local(o.Job, in).Task}
 		// Containers and Slurm jobs on one host may not see each other's files.
 		if n, err := size(o.Job, found); err == nil {
 			s.count(n)
@@ -77,12 +93,19 @@ func (c *Courier) fetch(ctx context.Context, o Order, position int, inbox string
 		}
 	}
 	// All holders pack at the same time, however few may send.
-	if _, err := s.ask(ctx, wantPacked); err != nil {
-		return merge.Input{}, err
+	packed, err := s.ask(ctx, wantPacked)
+	s.size = packed.Size
+	return merge.Input{Path: "a worker's result", Task: merge.NoTask, Remote: s}, err
+}
+
+// locate says where an input lies on this host. Asking may take a new
+// connection, and so is spared where the place is known.
+func (s *source) locate(ctx context.Context) (merge.Input, error) {
+	if s.Input.Shared {
+		return merge.Input{Path: outdir.Task(s.Job.Output, s.Input.Task), Task: s.Input.Task}, nil
 	}
-	path := filepath.Join(inbox, strconv.Itoa(position))
-	err := c.limited(ctx, c.streams, o.Job.Run, "transfer", func() error { return s.transfer(ctx, path) })
-	return merge.Input{Path: path, Task: merge.NoTask}, err
+	a, err := s.ask(ctx, wantPath)
+	return merge.Input{Path: a.Path, Task: s.local(s.Job, s.Input).Task}, err
 }
 
 func (s *source) count(n int64) {
@@ -91,16 +114,21 @@ func (s *source) count(n int64) {
 	}
 }
 
-func (s *source) open(ctx context.Context, w want, failures int) (*transport.Stream, error) {
+func (r request) wanting(w want) request {
+	r.Want = w
+	return r
+}
+
+func (s *source) open(ctx context.Context, r request) (*transport.Stream, error) {
 	route := mesh.Direct
-	if failures%2 == 1 {
+	if s.failures%2 == 1 {
 		route = mesh.ViaMaster
 	}
 	stream, err := s.Node.Open(ctx, mesh.Request{To: s.peer, Service: Service, Route: route, Run: s.Job.Run})
 	if err != nil {
 		return nil, err
 	}
-	if err := transport.Write(stream, request{s.Job, s.Fold, s.Input, w}); err != nil {
+	if err := transport.Write(stream, r); err != nil {
 		stream.Abort()
 		return nil, err
 	}
@@ -122,7 +150,7 @@ func (s *source) ask(ctx context.Context, w want) (a answer, err error) {
 func (s *source) askOnce(ctx context.Context, w want) (answer, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := s.open(ctx, w, s.failures)
+	stream, err := s.open(ctx, s.wanting(w))
 	if err != nil {
 		return answer{}, err
 	}
@@ -159,31 +187,53 @@ func (s *source) askOnce(ctx context.Context, w want) (answer, error) {
 	}
 }
 
-func (s *source) transfer(ctx context.Context, path string) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
+func (s *source) Size() int64 { return s.size }
+
+func (s *source) ReadAt(p []byte, at int64) (int, error) {
+	if at < 0 || at+int64(len(p)) > s.size {
+		return 0, io.EOF
 	}
-	defer f.Close()
-	err = transport.Fetch{
-		Open: func(ctx context.Context, failures int) (*transport.Stream, error) {
-			return s.open(ctx, wantBytes, s.failures+failures)
-		},
-		Stall:    func() time.Duration { return s.Stall(s.Job.Run) },
-		Received: func(n int) { s.count(int64(n)) },
-	}.To(ctx, f)
-	if _, local := errors.AsType[*os.PathError](err); local {
-		return err
-	} else if err != nil {
+	filled := bytes.NewBuffer(p[:0:len(p)])
+	err := s.transfer(filled, at, int64(len(p)))
+	if err == nil && filled.Len() != len(p) {
+		err = s.unreachable(io.ErrUnexpectedEOF)
+	}
+	if err != nil {
+		s.fail(err)
+		return 0, err
+	}
+	return len(p), nil
+}
+
+func (s *source) transfer(dst io.Writer, at, length int64) error {
+	r, before := s.wanting(wantBytes), s.failures
+	r.Offset, r.Length = at, length
+	took, err := limited(s.ctx, s.streams, func() error {
+		return transport.Fetch{
+			Open: func(ctx context.Context, failures int) (*transport.Stream, error) {
+				s.failures = before + failures
+				return s.open(ctx, r)
+			},
+			Stall:    func() time.Duration { return s.Stall(s.Job.Run) },
+			Received: func(n int) { s.count(int64(n)) },
+		}.Copy(s.ctx, dst)
+	})
+	s.took.Add(int64(took))
+	if _, local := errors.AsType[*os.PathError](err); err != nil && !local {
 		return s.unreachable(err)
 	}
+	return err
+}
+
+// done is called once all of the input has been read.
+func (s *source) done() {
+	s.time(s.Job.Run, "transfer", time.Duration(s.took.Load()))
 	// A piece's parcel goes when the piece is dropped; nobody drops a folder.
 	if s.Input.Piece == 0 {
-		if stream, err := s.open(ctx, wantNoMore, s.failures); err == nil {
+		if stream, err := s.open(s.ctx, s.wanting(wantNoMore)); err == nil {
 			_ = stream.Close()
 		}
 	}
-	return f.Close()
 }
 
 func (s *source) unreachable(err error) error {

@@ -1,8 +1,10 @@
 package courier
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -30,7 +32,7 @@ func classify(err error, inputs []merge.Input) fault {
 	// A compressed input is unpacked on this node's disk.
 	strained := errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EMFILE)
 	if e, ok := errors.AsType[*merge.InputError](err); ok && !strained {
-		if _, statErr := os.Stat(inputs[e.Input].Path); statErr != nil {
+		if _, statErr := os.Stat(inputs[e.Input].Path); statErr != nil && inputs[e.Input].Remote == nil {
 			return fault{mergeplan.Missing, e.Input, err}
 		}
 		return fault{mergeplan.Unusable, e.Input, err}
@@ -43,14 +45,15 @@ func classify(err error, inputs []merge.Input) fault {
 
 func (c *Courier) carryOut(ctx context.Context, o Order, path string) Report {
 	report := Report{Run: o.Job.Run, Outcome: mergeplan.Outcome{ID: o.Fold.ID}}
-	inbox := path + ".inbox"
-	defer os.RemoveAll(inbox)
-	inputs, err := c.gather(ctx, o, inbox)
-	if err == nil {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	inputs, err := c.gather(ctx, fail, o)
+	switch {
+	case err != nil:
+	case o.Fold.Finish == 0:
+		err = c.keep(path, func(w io.Writer) error { return c.fold(ctx, o, inputs, w) })
+	default:
 		err = c.folding(ctx, o.Job.Run, func() error {
-			if o.Fold.Finish == 0 {
-				return c.fold(ctx, o, inputs, inbox, path)
-			}
 			merged, err := merge.Finish(ctx, filepath.Join(o.Job.Output, "merged"), o.Job.Merges, inputs[0].Path, o.Fold.Finish)
 			if err == nil {
 				report.Merged = &merged
@@ -59,40 +62,42 @@ func (c *Courier) carryOut(ctx context.Context, o Order, path string) Report {
 		})
 	}
 	if err != nil {
-		f := classify(err, inputs)
+		// To the fold, an input that did not arrive looks like a damaged one.
+		f := classify(cmp.Or(context.Cause(ctx), err), inputs)
 		report.Outcome.Fault, report.Outcome.Input, report.Outcome.Reason = f.kind, f.input, f.Error()
+		return report
+	}
+	for _, in := range inputs {
+		if s, remote := in.Remote.(*source); remote {
+			s.done()
+		}
 	}
 	return report
 }
 
 // gather makes every input readable here, or fails with the first that is not.
-func (c *Courier) gather(ctx context.Context, o Order, inbox string) ([]merge.Input, error) {
+func (c *Courier) gather(ctx context.Context, fail context.CancelCauseFunc, o Order) ([]merge.Input, error) {
 	if len(o.Fold.Inputs) == 0 {
 		return nil, errors.New("an order to merge nothing")
 	}
 	if err := c.makeScratch(o.Job); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(inbox, 0o700); err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
 	inputs := make([]merge.Input, len(o.Fold.Inputs))
-	var fetches sync.WaitGroup
+	var others sync.WaitGroup
 	for i, in := range o.Fold.Inputs {
 		if in.Node == c.Node.ID() {
 			inputs[i] = c.local(o.Job, in)
 			continue
 		}
-		fetches.Go(func() {
+		others.Go(func() {
 			var err error
-			if inputs[i], err = c.fetch(ctx, o, i, inbox); err != nil {
-				cancel(err)
+			if inputs[i], err = c.reach(ctx, fail, o, i); err != nil {
+				fail(err)
 			}
 		})
 	}
-	fetches.Wait()
+	others.Wait()
 	return inputs, context.Cause(ctx)
 }
 
@@ -103,28 +108,31 @@ func (c *Courier) local(job Job, in mergeplan.Input) merge.Input {
 	return merge.Input{Path: c.piecePath(job, in.Piece), Task: merge.NoTask}
 }
 
-func (c *Courier) fold(ctx context.Context, o Order, inputs []merge.Input, inbox, path string) error {
-	// A single piece that was fetched is the result already.
-	draft, fetched := inputs[0].Path, len(inputs) == 1 && filepath.Dir(inputs[0].Path) == inbox
-	if !fetched {
-		draft = filepath.Join(inbox, "draft")
+func (c *Courier) fold(ctx context.Context, o Order, inputs []merge.Input, w io.Writer) error {
+	// A single piece from elsewhere is the result already.
+	if s, remote := inputs[0].Remote.(*source); remote && len(inputs) == 1 {
+		return s.transfer(w, 0, s.size)
 	}
-	f, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE, 0o600)
+	return c.folding(ctx, o.Job.Run, func() error {
+		if o.Fold.Travels {
+			return merge.FoldCompressed(ctx, w, o.Job.Merges, inputs)
+		}
+		return merge.Fold(ctx, w, o.Job.Merges, inputs)
+	})
+}
+
+// keep makes what is written a piece, once it is whole.
+func (c *Courier) keep(path string, write func(io.Writer) error) error {
+	f, err := os.CreateTemp(filepath.Dir(path), "draft")
 	if err != nil {
 		return err
 	}
-	switch {
-	case fetched:
-	case o.Fold.Travels:
-		err = merge.FoldCompressed(ctx, f, o.Job.Merges, inputs)
-	default:
-		err = merge.Fold(ctx, f, o.Job.Merges, inputs)
-	}
-	if err == nil && c.Durable {
+	defer os.Remove(f.Name())
+	if err = write(f); err == nil && c.Durable {
 		err = f.Sync()
 	}
 	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(draft, path)
+		err = os.Rename(f.Name(), path)
 	}
 	if err == nil && c.Durable {
 		atomicfile.SyncDir(filepath.Dir(path))

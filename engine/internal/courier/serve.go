@@ -62,7 +62,7 @@ func (c *Courier) serve(ctx context.Context, _ string, s *transport.Stream) {
 		p := c.pack(k, r)
 		if <-p.ready; p.file == nil {
 			_ = transport.Decline(s, errors.New(p.answer.Reason))
-		} else if transport.Send(s, p.file, p.size) != nil {
+		} else if transport.Send(s, io.NewSectionReader(p.file, r.Offset, r.Length), r.Length) != nil {
 			s.Abort()
 		}
 	case wantNoMore:
@@ -109,7 +109,7 @@ func (c *Courier) pack(k key, r request) *parcel {
 			err = c.folding(ctx, k.run, func() error { return c.fill(ctx, p, r.Job, in) })
 		}
 		if err == nil {
-			p.answer = answer{}
+			p.answer = answer{Size: p.size}
 			close(p.ready)
 			<-ctx.Done()
 			_ = p.file.Close()

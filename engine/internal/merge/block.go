@@ -102,7 +102,7 @@ type blockReader struct {
 }
 
 // read fills dst, with values of type t, from the next block of in.
-func (r *blockReader) read(in *bufio.Reader, dst []byte, t array.Type) error {
+func (r *blockReader) read(in io.Reader, dst []byte, t array.Type) error {
 	var header [blockHeaderSize]byte
 	if _, err := io.ReadFull(in, header[:]); err != nil {
 		return errDamaged

@@ -1,9 +1,9 @@
 package merge
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
-	"slices"
 
 	"github.com/klauspost/compress/huff0"
 	"github.com/klauspost/compress/zstd"
@@ -15,9 +15,18 @@ import (
 // compressed if there are fewer of them than elements: by zstd, or by a Huffman
 // code alone if the length has the bit [huffman].
 type compressor struct {
-	zstd       *zstd.Encoder
-	codes      huff0.Scratch
-	lanes, out []byte
+	loom
+	zstd  *zstd.Encoder
+	codes huff0.Scratch
+	lanes [8][chunk]byte
+	out   []byte
+	// flats keeps what zstd made of lanes of one value, which are common.
+	flats map[flat][]byte
+}
+
+type flat struct {
+	value  byte
+	length int
 }
 
 const huffman = 1 << 31
@@ -25,17 +34,27 @@ const huffman = 1 << 31
 func newCompressor() (*compressor, error) {
 	z, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
 		zstd.WithAllLitEntropyCompression(true), zstd.WithEncoderCRC(false), zstd.WithWindowSize(chunk))
-	return &compressor{zstd: z, codes: huff0.Scratch{Reuse: huff0.ReusePolicyNone}, lanes: make([]byte, 8*chunk)}, err
+	return &compressor{zstd: z, codes: huff0.Scratch{Reuse: huff0.ReusePolicyNone}, flats: map[flat][]byte{}}, err
 }
 
 // compress returns memory that its next call reuses.
 func (c *compressor) compress(raw []byte, size int) []byte {
-	lanes, out := c.lanes[:len(raw)], c.out[:0]
-	split(lanes, raw, size)
-	for lane := range slices.Chunk(lanes, len(raw)/size) {
+	var lanes [8][]byte
+	for b := range size {
+		lanes[b] = c.lanes[b][:len(raw)/size]
+	}
+	c.split(lanes[:size], raw)
+	out := c.out[:0]
+	for _, lane := range lanes[:size] {
 		out = append(out, 0, 0, 0, 0)
 		start, mark := len(out), uint32(0)
 		switch {
+		case bytes.Equal(lane[1:], lane[:len(lane)-1]):
+			key := flat{lane[0], len(lane)}
+			if c.flats[key] == nil {
+				c.flats[key] = c.zstd.EncodeAll(lane, nil)
+			}
+			out = append(out, c.flats[key]...)
 		case noisy(lane):
 		case repetitive(lane):
 			out = c.zstd.EncodeAll(lane, out)
@@ -82,10 +101,11 @@ func repetitive(lane []byte) bool {
 		}
 		*slot = word
 	}
-	return again > words/8
+	return again > words*3/4
 }
 
 type decompressor struct {
+	loom
 	zstd  *zstd.Decoder
 	codes *huff0.Scratch
 	lanes [8][]byte
@@ -124,39 +144,6 @@ func (d *decompressor) decompress(dst, lanes []byte, size int) (err error) {
 		}
 		plain[b] = lane
 	}
-	weave(dst, plain[:size])
+	d.weave(dst, plain[:size])
 	return nil
-}
-
-// split puts the first bytes of all elements first, then the second, and so on.
-func split(lanes, raw []byte, size int) {
-	n, b := len(raw)/size, 0
-	for ; b+4 <= size; b += 4 {
-		l0, l1, l2, l3 := lanes[b*n:][:n], lanes[(b+1)*n:][:n], lanes[(b+2)*n:][:n], lanes[(b+3)*n:][:n]
-		for i := range l0 {
-			v := binary.LittleEndian.Uint32(raw[i*size+b : i*size+b+4])
-			l0[i], l1[i], l2[i], l3[i] = byte(v), byte(v>>8), byte(v>>16), byte(v>>24)
-		}
-	}
-	for ; b < size; b++ {
-		for i := range n {
-			lanes[b*n+i] = raw[i*size+b]
-		}
-	}
-}
-
-// weave is the reverse of split.
-func weave(raw []byte, lanes [][]byte) {
-	size, n, b := len(lanes), len(lanes[0]), 0
-	for ; b+4 <= size; b += 4 {
-		l0, l1, l2, l3 := lanes[b][:n], lanes[b+1][:n], lanes[b+2][:n], lanes[b+3][:n]
-		for i := range l0 {
-			binary.LittleEndian.PutUint32(raw[i*size+b:i*size+b+4], uint32(l0[i])|uint32(l1[i])<<8|uint32(l2[i])<<16|uint32(l3[i])<<24)
-		}
-	}
-	for ; b < size; b++ {
-		for i, v := range lanes[b] {
-			raw[i*size+b] = v
-		}
-	}
 }

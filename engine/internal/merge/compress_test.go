@@ -41,6 +41,28 @@ func TestCompressionIsLosslessAndPays(t *testing.T) {
 	}
 }
 
+func TestLanesHoldEachElementsBytesInOrder(t *testing.T) {
+	var l loom
+	for _, size := range []int{1, 2, 4, 8} {
+		for _, n := range []int{1, 31, 32, 77, chunk} {
+			raw, back, lanes := make([]byte, size*n), make([]byte, size*n), make([][]byte, size)
+			_, _ = rand.NewChaCha8([32]byte{}).Read(raw)
+			for b := range lanes {
+				lanes[b] = make([]byte, n)
+			}
+			l.split(lanes, raw)
+			for i, v := range raw {
+				if lanes[i%size][i/size] != v {
+					t.Fatalf("of %d elements of %d bytes, byte %d is out of place", n, size, i)
+				}
+			}
+			if l.weave(back, lanes); !bytes.Equal(back, raw) {
+				t.Errorf("%d elements of %d bytes came back changed", n, size)
+			}
+		}
+	}
+}
+
 func FuzzDecompress(f *testing.F) {
 	packer, _ := newCompressor()
 	lane := make([]byte, 256)

@@ -43,7 +43,7 @@ func fold(ctx context.Context, w io.Writer, merges []runfile.Merge, inputs []Inp
 	}()
 	blocks := new(blockReader)
 	for i, in := range inputs {
-		o, err := openOperand(in, i, merges, blocks)
+		o, err := openOperand(in, i, len(inputs), merges, blocks)
 		if err != nil {
 			return err
 		}

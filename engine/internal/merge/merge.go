@@ -11,6 +11,7 @@ package merge
 import (
 	"context"
 	"fmt"
+	"io"
 
 	"drover/engine/array"
 	"drover/engine/runfile"
@@ -50,6 +51,14 @@ type Input struct {
 	Path string
 	// Task is the task's index, or [NoTask] for a piece.
 	Task int
+	// Remote, if set, is a piece on another host, and Path only names it.
+	Remote Remote
+}
+
+// A Remote is read in a few long stretches, one at a time.
+type Remote interface {
+	io.ReaderAt
+	Size() int64
 }
 
 // NoTask marks an [Input] as a piece.

@@ -50,7 +50,7 @@ func load[T array.Number](t testing.TB, dir, name string) (array.Header, []T) {
 func newTasks(t testing.TB, n int) []Input {
 	inputs := make([]Input, n)
 	for i := range inputs {
-		inputs[i] = Input{t.TempDir(), i}
+		inputs[i] = Input{Path: t.TempDir(), Task: i}
 	}
 	return inputs
 }
@@ -69,7 +69,7 @@ func written(t testing.TB, fill func(io.Writer) error) Input {
 	if err := errors.Join(fill(f), f.Close()); err != nil {
 		t.Fatal(err)
 	}
-	return Input{f.Name(), NoTask}
+	return Input{Path: f.Name(), Task: NoTask}
 }
 
 // mergeAtRandom folds and packs along a random tree, and finishes.

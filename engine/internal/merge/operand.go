@@ -1,6 +1,9 @@
 package merge
 
 import (
+	"bufio"
+	"io"
+
 	"drover/engine/array"
 	"drover/engine/internal/indexset"
 	"drover/engine/runfile"
@@ -17,18 +20,25 @@ type operand struct {
 	names  []string
 	files  []*array.Reader
 	piece  *piece
+	stream io.Reader
 	blocks *blockReader
 }
 
-func openOperand(in Input, position int, merges []runfile.Merge, blocks *blockReader) (*operand, error) {
+// openOperand opens the input at a position among so many.
+func openOperand(in Input, position, of int, merges []runfile.Merge, blocks *blockReader) (*operand, error) {
 	o := &operand{Input: in, position: position, blocks: blocks}
 	if in.Task != NoTask {
 		o.tasks = indexset.One(in.Task)
 		return o, nil
 	}
 	var err error
-	if o.piece, err = openPiece(in.Path, merges); err != nil {
+	if o.piece, err = openPiece(in, merges); err != nil {
 		return nil, o.blame(err)
+	}
+	if in.Remote != nil {
+		o.stream = newAhead(in.Remote, leadSize, o.piece.end, of)
+	} else {
+		o.stream = bufio.NewReader(io.NewSectionReader(o.piece, leadSize, o.piece.end-leadSize))
 	}
 	o.tasks = o.piece.Tasks
 	return o, nil
@@ -66,7 +76,7 @@ func (o *operand) read(file int, dst []byte, t array.Type, first int64) (err err
 
 // next fills dst from a piece's next block.
 func (o *operand) next(dst []byte, t array.Type) error {
-	return o.blame(o.blocks.read(o.piece.blocks, dst, t))
+	return o.blame(o.blocks.read(o.stream, dst, t))
 }
 
 func (o *operand) blame(err error) error {
@@ -79,6 +89,6 @@ func (o *operand) blame(err error) error {
 func (o *operand) close() {
 	closeFiles(o.files)
 	if o.piece != nil {
-		_ = o.piece.file.Close()
+		_ = o.piece.Close()
 	}
 }

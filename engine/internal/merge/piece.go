@@ -1,7 +1,6 @@
 package merge
 
 import (
-	"bufio"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -51,8 +50,9 @@ type part struct {
 
 type piece struct {
 	contents
-	file   *os.File
-	blocks *bufio.Reader
+	io.ReaderAt
+	// file is nil for a remote piece.
+	file *os.File
 	// end is the offset after the last block.
 	end int64
 }
@@ -70,56 +70,66 @@ func (c contents) write(w io.Writer) error {
 	return err
 }
 
-func openPiece(path string, merges []runfile.Merge) (*piece, error) {
-	f, err := os.Open(path)
-	if err != nil {
+func openPiece(in Input, merges []runfile.Merge) (p *piece, err error) {
+	p = &piece{ReaderAt: in.Remote}
+	var size int64
+	if in.Remote != nil {
+		size = in.Remote.Size()
+	} else if p.file, err = os.Open(in.Path); err != nil {
 		return nil, err
+	} else {
+		p.ReaderAt = p.file
+		size, err = p.file.Seek(0, io.SeekEnd)
 	}
-	p := &piece{file: f}
-	if err = p.readContents(); err == nil {
+	if err == nil {
+		err = p.readContents(size)
+	}
+	if err == nil {
 		err = p.check(merges)
 	}
 	if err != nil {
-		_ = f.Close()
-		return nil, fmt.Errorf("%s: %w", path, err)
+		_ = p.Close()
+		return nil, fmt.Errorf("%s: %w", in.Path, err)
 	}
 	return p, nil
 }
 
-func (p *piece) readContents() error {
-	info, err := p.file.Stat()
-	if err != nil {
-		return err
+func (p *piece) Close() error {
+	if p.file == nil {
+		return nil
 	}
+	return p.file.Close()
+}
+
+func (p *piece) readContents(size int64) error {
 	var lead [leadSize]byte
 	var footer [footerSize]byte
-	if _, err := p.file.ReadAt(lead[:], 0); err != nil || string(lead[:len(magic)]) != magic {
+	if _, err := p.ReadAt(lead[:], 0); err != nil || string(lead[:len(magic)]) != magic {
 		return errDamaged
 	}
 	if v := lead[len(magic)]; v != version {
 		return fmt.Errorf("the partial result has version %d, and this drover reads %d; use one version of drover on all hosts", v, version)
 	}
-	if _, err := p.file.ReadAt(footer[:], info.Size()-footerSize); err != nil {
+	if _, err := p.ReadAt(footer[:], size-footerSize); err != nil {
 		return errDamaged
 	}
 	length := int64(binary.LittleEndian.Uint32(footer[:]))
-	start := info.Size() - footerSize - length
+	start := size - footerSize - length
 	if length > maxContents || start < leadSize {
 		return errDamaged
 	}
 	data := make([]byte, length)
-	if _, err := p.file.ReadAt(data, start); err != nil {
+	if _, err := p.ReadAt(data, start); err != nil {
 		return err
 	}
 	if checksum(data) != binary.LittleEndian.Uint32(footer[4:]) || cbor.Unmarshal(data, &p.contents) != nil {
 		return errDamaged
 	}
 	if p.Packed {
-		p.Sent += info.Size()
-		p.Saved += max(p.Unpacked-info.Size(), 0)
+		p.Sent += size
+		p.Saved += max(p.Unpacked-size, 0)
 	}
 	p.end = start
-	p.blocks = bufio.NewReader(io.NewSectionReader(p.file, leadSize, start-leadSize))
 	return nil
 }
 

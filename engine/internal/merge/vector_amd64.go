@@ -2,7 +2,7 @@ package merge
 
 import "golang.org/x/sys/cpu"
 
-// Each of these does whole groups of eight elements, and returns how many
+// Each of these does whole groups of 8 or 32 elements, and returns how many
 // elements that was. The loops in Go do the rest, and define the result.
 
 func vectorAdd(sums []float64, values []float32) int {
@@ -34,6 +34,26 @@ func vectorTake(dst, src []byte, won []uint8) int {
 	return n
 }
 
+func vectorSplit(lanes [4][]byte, words []byte) int {
+	n := whole(len(words)/4) &^ 31
+	if n > 0 {
+		splitAVX2(starts(lanes, n), &words[0], n)
+	}
+	return n
+}
+
+func vectorWeave(words []byte, lanes [4][]byte) int {
+	n := whole(len(words)/4) &^ 31
+	if n > 0 {
+		weaveAVX2(&words[0], starts(lanes, n), n)
+	}
+	return n
+}
+
+func starts(lanes [4][]byte, n int) *[4]*byte {
+	return &[4]*byte{&lanes[0][:n][0], &lanes[1][:n][0], &lanes[2][:n][0], &lanes[3][:n][0]}
+}
+
 func whole(n int) int {
 	if !cpu.X86.HasAVX2 {
 		return 0
@@ -49,3 +69,9 @@ func challengeAVX2(best *byte, values *float32, owners, challengers *uint32, won
 
 //go:noescape
 func takeAVX2(dst, src *byte, won *uint8, n int)
+
+//go:noescape
+func splitAVX2(lanes *[4]*byte, words *byte, n int)
+
+//go:noescape
+func weaveAVX2(words *byte, lanes *[4]*byte, n int)

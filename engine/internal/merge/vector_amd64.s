@@ -103,3 +103,96 @@ loop:
 	JLT          loop
 	VZEROUPPER
 	RET
+
+// Within each half of a register, BYTES gathers the first bytes of four
+// elements, then the second, and so on. It is its own reverse.
+#define BYTES(y, x) \
+	MOVQ        $0x0d0905010c080400, AX; \
+	VMOVQ       AX, x;                   \
+	MOVQ        $0x0f0b07030e0a0602, AX; \
+	VPINSRQ     $1, AX, x, x;            \
+	VINSERTI128 $1, x, y, y
+
+// TRANSPOSE swaps the rows and columns of the 4×4 words in each half of Y0 to Y3.
+#define TRANSPOSE \
+	VPUNPCKLDQ  Y1, Y0, Y4; \
+	VPUNPCKHDQ  Y1, Y0, Y5; \
+	VPUNPCKLDQ  Y3, Y2, Y6; \
+	VPUNPCKHDQ  Y3, Y2, Y7; \
+	VPUNPCKLQDQ Y6, Y4, Y0; \
+	VPUNPCKHQDQ Y6, Y4, Y1; \
+	VPUNPCKLQDQ Y7, Y5, Y2; \
+	VPUNPCKHQDQ Y7, Y5, Y3
+
+#define SHUFFLE \
+	VPSHUFB Y8, Y0, Y0; \
+	VPSHUFB Y8, Y1, Y1; \
+	VPSHUFB Y8, Y2, Y2; \
+	VPSHUFB Y8, Y3, Y3
+
+// func splitAVX2(lanes *[4]*byte, words *byte, n int)
+TEXT ·splitAVX2(SB), NOSPLIT, $0-24
+	MOVQ lanes+0(FP), DI
+	MOVQ (DI), R8
+	MOVQ 8(DI), R9
+	MOVQ 16(DI), R10
+	MOVQ 24(DI), R11
+	MOVQ words+8(FP), SI
+	MOVQ n+16(FP), CX
+	BYTES(Y8, X8)
+	XORQ AX, AX
+
+loop:
+	// The lower halves take sixteen words, and the upper halves the next.
+	VMOVDQU     (SI)(AX*4), X0
+	VMOVDQU     16(SI)(AX*4), X1
+	VMOVDQU     32(SI)(AX*4), X2
+	VMOVDQU     48(SI)(AX*4), X3
+	VINSERTI128 $1, 64(SI)(AX*4), Y0, Y0
+	VINSERTI128 $1, 80(SI)(AX*4), Y1, Y1
+	VINSERTI128 $1, 96(SI)(AX*4), Y2, Y2
+	VINSERTI128 $1, 112(SI)(AX*4), Y3, Y3
+	SHUFFLE
+	TRANSPOSE
+	VMOVDQU     Y0, (R8)(AX*1)
+	VMOVDQU     Y1, (R9)(AX*1)
+	VMOVDQU     Y2, (R10)(AX*1)
+	VMOVDQU     Y3, (R11)(AX*1)
+	ADDQ        $32, AX
+	CMPQ        AX, CX
+	JLT         loop
+	VZEROUPPER
+	RET
+
+// func weaveAVX2(words *byte, lanes *[4]*byte, n int)
+TEXT ·weaveAVX2(SB), NOSPLIT, $0-24
+	MOVQ words+0(FP), DI
+	MOVQ lanes+8(FP), SI
+	MOVQ (SI), R8
+	MOVQ 8(SI), R9
+	MOVQ 16(SI), R10
+	MOVQ 24(SI), R11
+	MOVQ n+16(FP), CX
+	BYTES(Y8, X8)
+	XORQ AX, AX
+
+loop:
+	VMOVDQU      (R8)(AX*1), Y0
+	VMOVDQU      (R9)(AX*1), Y1
+	VMOVDQU      (R10)(AX*1), Y2
+	VMOVDQU      (R11)(AX*1), Y3
+	TRANSPOSE
+	SHUFFLE
+	VMOVDQU      X0, (DI)(AX*4)
+	VMOVDQU      X1, 16(DI)(AX*4)
+	VMOVDQU      X2, 32(DI)(AX*4)
+	VMOVDQU      X3, 48(DI)(AX*4)
+	VEXTRACTI128 $1, Y0, 64(DI)(AX*4)
+	VEXTRACTI128 $1, Y1, 80(DI)(AX*4)
+	VEXTRACTI128 $1, Y2, 96(DI)(AX*4)
+	VEXTRACTI128 $1, Y3, 112(DI)(AX*4)
+	ADDQ         $32, AX
+	CMPQ         AX, CX
+	JLT          loop
+	VZEROUPPER
+	RET

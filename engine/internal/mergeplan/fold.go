@@ -46,6 +46,7 @@ func (p *Planner) order(f *fold) {
 		in := Input{Piece: it.id, Node: it.node.ID, Near: it.node.Host == f.node.Host}
 		if it.id == 0 {
 			in.Task = it.tasks.Min()
+			in.Shared = p.origin(in.Task).shared
 		}
 		order.Inputs = append(order.Inputs, in)
 	}

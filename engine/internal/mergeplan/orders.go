@@ -38,6 +38,8 @@ type Input struct {
 	// Node has it, and Near says that it is on the host of the node that folds.
 	Node string
 	Near bool
+	// Shared says that the folder is in the run's output folder.
+	Shared bool
 }
 
 // A Fold asks a node to make a piece. It may be given more than once.

@@ -13,7 +13,7 @@ import (
 )
 
 // Protocol is the version of these messages.
-const Protocol = 1
+const Protocol = 2
 
 // A worker has two connections, so that bulk data never holds up a heartbeat.
 const (
