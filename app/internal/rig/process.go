@@ -29,9 +29,6 @@ func (r Result) String() string {
 // Command returns drover with these arguments, not yet started.
 func (r *Rig) Command(args ...string) *exec.Cmd {
 	cmd := exec.Command(Binary(r), args...)
-	if r.niced {
-		cmd = exec.Command("nice", slices.Concat([]string{"-n", "19"}, cmd.Args)...)
-	}
 	cmd.Dir, cmd.Env = r.Dir, r.Env
 	return cmd
 }

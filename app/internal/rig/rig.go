@@ -29,8 +29,6 @@ type Rig struct {
 	Env []string
 	// mark is an entry of Env that every process of the rig inherits.
 	mark string
-	// niced is set if commands get the lowest priority.
-	niced bool
 }
 
 // New returns a rig with four CPU slots, no GPU and no display.
@@ -62,14 +60,6 @@ func (r *Rig) Export(entries ...string) { r.Env = slices.Concat(r.Env, entries) 
 func (r *Rig) With(entries ...string) *Rig {
 	other := *r
 	other.Export(entries...)
-	return &other
-}
-
-// Niced returns the same rig, whose commands give way to all others. Workers
-// then take as little of the processors as if they ran on other machines.
-func (r *Rig) Niced() *Rig {
-	other := *r
-	other.niced = true
 	return &other
 }
 

@@ -22,17 +22,13 @@ type cluster struct {
 }
 
 // newCluster starts workers of one slot each, with all timeouts at their defaults.
-func newCluster(b *testing.B, n network, fanIn, workers, hosts int) *cluster {
+func newCluster(b *testing.B, n network, fanIn int) *cluster {
 	c := &cluster{Rig: rig.New(b).With(fmt.Sprint("DROVER_MERGE_FAN_IN=", fanIn), "TMPDIR="+b.TempDir()), b: b}
 	c.master = c.StartCommand(within(n.masterSpace, c.Command("serve", "--no-local-worker", "--listen", n.masterAddr+":0")))
 	c.Until("the master listens", func() bool { return strings.Contains(c.master.Output(), "listening") })
 	token := c.Write("token", c.OK("token"))
-	nodes := c.Rig
-	if n.niced {
-		nodes = c.Niced()
-	}
 	for i := range workers {
-		worker := nodes.Command("worker", "--join", token, "--slots", "1", "--name", fmt.Sprint("w", i), "--host-id", fmt.Sprint("host", i%hosts))
+		worker := c.Command("worker", "--join", token, "--slots", "1", "--name", fmt.Sprint("w", i), "--host-id", fmt.Sprint("host", i%hosts))
 		c.workers = append(c.workers, c.StartCommand(within(n.workerSpace, worker)))
 	}
 	c.Until("all workers have joined", func() bool { return c.ready() == workers })
@@ -67,15 +63,16 @@ func (c *cluster) run(results *results, each int) outcome {
 	check(c.b, syscall.Flock(int(gate.Fd()), syscall.LOCK_EX))
 	o := outcome{Run: c.Submit(fmt.Sprintf(`count = %d
 resources = { gpus = 0 }
-env = { RESULTS = %q, SETS = "%d" }
+env = { RESULTS = %q, SETS = "%d", WORKERS = "%d" }
 command = '''
 echo $EPOCHREALTIME
-if [ $DROVER_INDEX -lt $SETS ]; then flock --shared gate true; else sleep 1; fi
+if [ $DROVER_INDEX -lt $WORKERS ]; then flock --shared gate true; else sleep 1; fi
 ln "$RESULTS"/$((DROVER_INDEX %% SETS))/* {{out}} && echo $EPOCHREALTIME
-'''%s`, each*results.sets, results.dir, results.sets, merges))}
+'''%s`, each*workers, results.dir, results.sets, workers, merges))}
 	c.Until("every worker has a task", func() bool {
-		return len(c.Processes("flock --shared gate true")) >= results.sets && c.Stdout(o.Run, results.sets-1) != ""
+		return len(c.Processes("flock --shared gate true")) >= workers && c.Stdout(o.Run, workers-1) != ""
 	})
+	results.warm(c.b)
 	before, start := c.cpuTime(), time.Now()
 	check(c.b, gate.Close())
 	for state := api.Running; !state.Ended(); time.Sleep(50 * time.Millisecond) {
@@ -87,7 +84,7 @@ ln "$RESULTS"/$((DROVER_INDEX %% SETS))/* {{out}} && echo $EPOCHREALTIME
 	if o.State != api.Succeeded || c.ready() != len(c.workers) || slices.ContainsFunc(o.Tasks, func(t api.Task) bool { return t.Attempts != 1 }) {
 		c.Fatalf("the run has %s (%s), a task ran twice, or a worker has gone", o.State, o.Reason)
 	}
-	results.verify(c.b, o.Output, each)
+	results.verify(c.b, o.Output, each*workers/results.sets)
 	o.gaps, o.memory = c.gaps(o.Run), c.peakMemory()
 	check(c.b, os.RemoveAll(filepath.Join(o.Output, "merged")))
 	return o

@@ -1,9 +1,11 @@
 package merge
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"testing"
 )
 
@@ -13,6 +15,8 @@ const (
 	fanIn          = 10
 	// direct is the fan-in at which every worker sends to the master.
 	direct = 0
+	// One run of drover is too short for a 99th percentile.
+	rounds, treesInARound = 3, 3
 )
 
 func printHead(title string) {
@@ -25,18 +29,34 @@ func (o outcome) print(name string) outcome {
 	return o
 }
 
+// summary is the run of median time, with the status times and the peak memory of all.
+func summary(runs []outcome) outcome {
+	slices.SortFunc(runs, func(a, b outcome) int { return cmp.Compare(a.took, b.took) })
+	o := runs[len(runs)/2]
+	o.status = nil
+	for _, run := range runs {
+		o.status, o.memory = append(o.status, run.status...), max(o.memory, run.memory)
+	}
+	return o
+}
+
 func compare(b *testing.B, title string, n network) {
 	results := newResults(b, workers, side, side)
 	for b.Loop() {
 		printHead(fmt.Sprintf("%d workers on %d hosts, 8 planes of %d×%[3]d each, %s", workers, hosts, side, title))
-		tree := newCluster(b, n, fanIn, workers, hosts).run(results, 1).print("drover")
-		niced := n
-		niced.niced = true
-		newCluster(b, niced, fanIn, workers, hosts).run(results, 1).print("drover, workers niced")
-		flat := newCluster(b, n, direct, workers, hosts).run(results, 1).print("direct sending")
+		// The two take turns, so that they see the same swings of the machine.
+		var trees, flats []outcome
+		for range rounds {
+			for range treesInARound {
+				trees = append(trees, newCluster(b, n, fanIn).run(results, 1).print("drover"))
+			}
+			flats = append(flats, newCluster(b, n, direct).run(results, 1).print("direct sending"))
+		}
+		tree, flat := summary(trees).print("all of drover"), summary(flats).print("all of direct sending")
 		reduceWithMPI(b, n, results)
-		fmt.Printf("drover is %.1f times as fast as direct sending, and the master takes in 1/%.0f of the bytes\n",
-			flat.took.Seconds()/tree.took.Seconds(), float64(flat.Counters.ResultBytesIn)/float64(tree.Counters.ResultBytesIn))
+		fmt.Printf("drover is %.1f times as fast as direct sending, and the master takes in 1/%.0f of the bytes; the slowest of %d status calls took %s\n",
+			flat.took.Seconds()/tree.took.Seconds(), float64(flat.Counters.ResultBytesIn)/float64(tree.Counters.ResultBytesIn),
+			len(tree.status), percentile(tree.status, 100))
 	}
 }
 
@@ -48,18 +68,17 @@ func BenchmarkThreeTasksEach(b *testing.B) {
 	results := newResults(b, workers, side, side)
 	for b.Loop() {
 		printHead(fmt.Sprintf("%d workers on %d hosts, three tasks each, on loopback", workers, hosts))
-		o := newCluster(b, loopback(), fanIn, workers, hosts).run(results, 3).print("drover")
+		o := newCluster(b, loopback(), fanIn).run(results, 3).print("drover")
 		fmt.Printf("gap between a worker's tasks: %s at p50, %s at p99; no worker left\n", percentile(o.gaps, 50), percentile(o.gaps, 99))
 	}
 }
 
-// BenchmarkRealSize needs about 20 GB of disk.
+// BenchmarkRealSize needs about 20 GB of disk, since eight tasks link to each set of files.
 func BenchmarkRealSize(b *testing.B) {
-	const workers, hosts = 12, 3
-	results := newResults(b, workers, 5760, 4092)
+	results := newResults(b, workers/8, 5760, 4092)
 	for b.Loop() {
 		printHead(fmt.Sprintf("%d workers on %d hosts, 8 planes of 5760×4092 (%d MB) each, on loopback", workers, hosts, results.bytes()/1e6))
-		newCluster(b, loopback(), fanIn, workers, hosts).run(results, 1).print("drover")
+		newCluster(b, loopback(), fanIn).run(results, 1).print("drover")
 	}
 }
 

@@ -33,6 +33,7 @@ func reduceWithMPI(b *testing.B, n network, results *results) {
 	mpirun := exec.Command("mpirun", slices.Concat(args, []string{"--mca", "btl_tcp_if_include", device, "--mca", "oob_tcp_if_include", device,
 		"-n", fmt.Sprint(results.sets), r.Path("reduce"), results.dir, fmt.Sprint(results.pixels)})...)
 	mpirun.Dir, mpirun.Env = r.Dir, r.Env
+	results.warm(b)
 	result := r.StartCommand(within(n.masterSpace, mpirun)).Wait()
 	var seconds float64
 	var corner float32

@@ -15,7 +15,6 @@ import (
 type network struct {
 	masterSpace, workerSpace string
 	masterAddr, workerAddr   string
-	niced                    bool
 }
 
 func loopback() network { return network{masterAddr: "127.0.0.1"} }
@@ -23,7 +22,7 @@ func loopback() network { return network{masterAddr: "127.0.0.1"} }
 // shaped gives the master a namespace of its own, behind a link of 1 Gbit/s each way.
 func shaped(b *testing.B) network {
 	rig.Need(b, "ip", "tc")
-	n := network{fmt.Sprint("drover-master-", os.Getpid()), fmt.Sprint("drover-workers-", os.Getpid()), "10.77.0.1", "10.77.0.2", false}
+	n := network{fmt.Sprint("drover-master-", os.Getpid()), fmt.Sprint("drover-workers-", os.Getpid()), "10.77.0.1", "10.77.0.2"}
 	for _, space := range []string{n.masterSpace, n.workerSpace} {
 		if out, err := exec.Command("ip", "netns", "add", space).CombinedOutput(); err != nil {
 			b.Skipf("network namespaces need root: %s", out)

@@ -1,7 +1,9 @@
 package merge
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -77,6 +79,18 @@ func newResults(b *testing.B, sets, width, height int) *results {
 	// Writing them back to disk is not part of what is timed.
 	syscall.Sync()
 	return r
+}
+
+// warm brings the files back into the page cache, where those that a task has just written are.
+func (r *results) warm(b *testing.B) {
+	files, err := filepath.Glob(filepath.Join(r.dir, "*", "*"))
+	check(b, err)
+	for _, path := range files {
+		f, err := os.Open(path)
+		check(b, err)
+		_, err = io.Copy(io.Discard, f)
+		check(b, errors.Join(err, f.Close()))
+	}
 }
 
 func (r *results) bytes() int64 { return int64(4 * r.pixels * len(planeNames())) }

@@ -52,8 +52,11 @@ func median(n int, measure func() time.Duration) time.Duration {
 	for i := range times {
 		times[i] = measure()
 	}
-	slices.Sort(times)
-	return times[n/2]
+	return middle(times)
+}
+
+func middle(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
 func script(r *rig.Rig, text string) time.Duration {
@@ -88,7 +91,7 @@ func BenchmarkPeers(b *testing.B) {
 		floors = append(floors, script(r, fmt.Sprintf("seq %d | xargs -P2 -n1 /bin/true", tasks))/tasks)
 		return empty(b, tasks)
 	})
-	floor := slices.Sorted(slices.Values(floors))[len(floors)/2]
+	floor := middle(floors)
 	perTask := func(program string, count int, each time.Duration) {
 		t.row(fmt.Sprintf("%d empty tasks", count), program, ms(each)+" each", "%.2fx xargs", ratio(each, floor))
 	}
