@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"testing"
 )
@@ -68,8 +69,11 @@ func BenchmarkThreeTasksEach(b *testing.B) {
 	results := newResults(b, workers, side, side)
 	for b.Loop() {
 		printHead(fmt.Sprintf("%d workers on %d hosts, three tasks each, on loopback", workers, hosts))
-		o := newCluster(b, loopback(), fanIn).run(results, 3).print("drover")
-		fmt.Printf("gap between a worker's tasks: %s at p50, %s at p99; no worker left\n", percentile(o.gaps, 50), percentile(o.gaps, 99))
+		// 96 tasks that start at once fill two cores, which in a cluster are not the master's.
+		for name, prefix := range map[string][]string{"all cores shared": nil, "no worker on core 0": {"taskset", "-c", fmt.Sprint("1-", runtime.NumCPU()-1)}} {
+			o := newCluster(b, loopback(), fanIn, prefix...).run(results, 3).print(name)
+			fmt.Printf("  gap between a worker's tasks: %s at p50, %s at p99; no worker left\n", percentile(o.gaps, 50), percentile(o.gaps, 99))
+		}
 	}
 }
 
