@@ -96,6 +96,7 @@ func (w *worker) begin(a *attempt, k *keeper.Keeper) bool {
 	}
 	a.keeper, a.started, a.active = k, time.Now(), time.Now()
 	w.tell(a)
+	w.outbox.wake(false)
 	if len(a.GPUs) > 0 {
 		w.monitor.Nudge()
 	}
@@ -103,10 +104,7 @@ func (w *worker) begin(a *attempt, k *keeper.Keeper) bool {
 }
 
 // tell has the attempt's progress sent. The caller holds the lock.
-func (w *worker) tell(a *attempt) {
-	w.outbox.progress[a.ID] = a.progress
-	w.outbox.wake(false)
-}
+func (w *worker) tell(a *attempt) { w.outbox.move(a.ID, a.progress) }
 
 func (w *worker) progressed(a *attempt, u keeper.Update) {
 	w.poller.Add(u.Polls)

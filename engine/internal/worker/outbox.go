@@ -22,25 +22,35 @@ type outbox struct {
 	gpus           bool
 	sparePort      bool
 	polled         throttle.Counters
-	// news and urgent wake the sender.
-	news, urgent chan struct{}
+	// These wake the sender.
+	moved, news, urgent chan struct{}
 }
 
-// gather is how long news that nothing waits for is collected into one batch.
-const gather = 20 * time.Millisecond
+// gather is how long news that nothing waits for is collected into one batch,
+// and gatherProgress how long if it only moves a bar.
+const gather, gatherProgress = 20 * time.Millisecond, 100 * time.Millisecond
 
 func newOutbox() outbox {
 	return outbox{
 		progress: map[wire.AttemptID]wire.Progress{}, unacknowledged: map[wire.AttemptID]wire.End{},
-		news: make(chan struct{}, 1), urgent: make(chan struct{}, 1),
+		moved: make(chan struct{}, 1), news: make(chan struct{}, 1), urgent: make(chan struct{}, 1),
 	}
 }
 
 func (o *outbox) wake(urgent bool) {
-	c := o.news
 	if urgent {
-		c = o.urgent
+		ring(o.urgent)
+	} else {
+		ring(o.news)
 	}
+}
+
+func (o *outbox) move(id wire.AttemptID, p wire.Progress) {
+	o.progress[id] = p
+	ring(o.moved)
+}
+
+func ring(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:
 	default:
@@ -104,10 +114,13 @@ func (w *worker) speak(ctx context.Context, conn *transport.Conn, heard *atomic.
 			return
 		}
 		timer.Reset(heartbeat - time.Since(beat))
-		for news, due := w.outbox.news, false; !due; {
+		for moved, news, due := w.outbox.moved, w.outbox.news, false; !due; {
 			select {
+			case <-moved:
+				moved = nil
+				timer.Reset(gatherProgress)
 			case <-news:
-				news = nil
+				moved, news = nil, nil
 				timer.Reset(gather)
 			case <-w.outbox.urgent:
 				due = true
