@@ -51,6 +51,8 @@ type Screen struct {
 	Items []Item
 	// Frames counts the repaints so far, and Clicks the clicks outside text fields.
 	Frames, Clicks int
+	// Answered is when the first repaint after the last click was done; zero until then.
+	Answered time.Time `json:",omitzero"`
 	// Updates and Draws hold the time that each update and each repaint took on
 	// the window's thread, since the last reading.
 	Updates []Timing

@@ -20,7 +20,11 @@ type meter struct {
 	// typical is a running mean of a repaint's time.
 	typical  time.Duration
 	painting bool
+	answered time.Time
 }
+
+// click comes between two repaints, though perhaps before the end of the first has been noted.
+func (m *meter) click() { m.clicks, m.answered, m.painting = m.clicks+1, time.Time{}, false }
 
 func (m *meter) update(d inspect.Timing) {
 	if len(m.updates) < maxSamples {
@@ -34,11 +38,14 @@ func (m *meter) repaint() {
 		return
 	}
 	m.painting = true
-	began := time.Now()
+	began, clicks := time.Now(), m.clicks
 	// On its own thread and before its loop has started, the toolkit would run the function at once.
 	go fyne.Do(func() {
 		d := time.Since(began)
 		m.painting, m.frames = false, m.frames+1
+		if m.answered.IsZero() && clicks == m.clicks {
+			m.answered = began.Add(d)
+		}
 		// One slow repaint, such as the first, must not slow the pace for long.
 		m.typical += (min(d, 2*m.typical+10*time.Millisecond) - m.typical) / 8
 		if len(m.draws) < maxSamples {
@@ -50,7 +57,10 @@ func (m *meter) repaint() {
 // Screen describes what can be seen, and hands over the timings.
 func (s *Stage) Screen() inspect.Screen {
 	m := &s.meter
-	screen := inspect.Screen{Title: s.window.Title(), Items: slices.Clone(s.top().frame.items), Frames: m.frames, Clicks: m.clicks, Updates: m.updates, Draws: m.draws}
+	screen := inspect.Screen{
+		Title: s.window.Title(), Items: slices.Clone(s.top().frame.items),
+		Frames: m.frames, Clicks: m.clicks, Answered: m.answered, Updates: m.updates, Draws: m.draws,
+	}
 	m.updates, m.draws = nil, nil
 	return screen
 }

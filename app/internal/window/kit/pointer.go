@@ -68,7 +68,7 @@ func (s *sheet) MouseDown(e *desktop.MouseEvent) {
 
 // MouseUp acts on what was pressed, even if an update has moved it since.
 func (s *sheet) MouseUp(e *desktop.MouseEvent) {
-	s.stage.meter.clicks++
+	s.stage.meter.click()
 	spot := s.pressed
 	s.pressed, s.drag = nil, nil
 	if spot != nil && spot.Tap != nil && spot.Rect.Contains(e.Position.X, e.Position.Y) {
@@ -95,7 +95,11 @@ func (s *sheet) point(at fyne.Position) {
 	if s.find(at, func(s *Spot) bool { return s.Tip != nil }) != nil {
 		s.tipTimer = s.stage.after(tipDelay, func() { s.tipShown = s.pointer == at })
 	}
-	if hadTip || s.under() != before {
+	now := s.under()
+	if now != before && now != (Rect{}) {
+		s.stage.aimed = time.Now()
+	}
+	if hadTip || now != before {
 		s.stage.Redraw()
 	}
 }

@@ -32,6 +32,9 @@ const (
 	quickestPace = 200 * time.Millisecond
 	slowestPace  = time.Second
 	paceFactor   = 8
+	// aimTime is how long it waits once the pointer has come to a control. The
+	// click that is likely to follow then finds the control in place, and no repaint ahead of it.
+	aimTime = 500 * time.Millisecond
 )
 
 // A Stage fills a window with one view, and with the menus and dialogs over it.
@@ -50,7 +53,7 @@ type Stage struct {
 	// focusMoved lasts for one redraw, in which pages scroll to the focus.
 	focusMoved     bool
 	drawing, again bool
-	drawn          time.Time
+	drawn, aimed   time.Time
 	due            *time.Timer
 }
 
@@ -107,7 +110,7 @@ func (s *Stage) Pace() time.Duration {
 }
 
 func (s *Stage) changed(urgent bool) {
-	wait := s.Pace() - time.Since(s.drawn)
+	wait := max(s.Pace()-time.Since(s.drawn), aimTime-time.Since(s.aimed))
 	if urgent || wait <= 0 {
 		s.Redraw()
 	} else if s.due == nil {
