@@ -81,6 +81,9 @@ func (r *Rig) StartCommand(cmd *exec.Cmd) *Process {
 	if cmd.Stderr == nil {
 		cmd.Stderr = stderr
 	}
+	if r.Apart {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	}
 	r.check(cmd.Start())
 	p := &Process{Process: cmd.Process, rig: r, cmd: cmd, stdout: stdout.Name(), stderr: stderr.Name(), done: make(chan struct{})}
 	go func() {

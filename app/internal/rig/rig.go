@@ -27,6 +27,9 @@ type Rig struct {
 	Home, Dir string
 	// Env is the environment of the commands. Later entries win.
 	Env []string
+	// Apart starts each command in a session of its own. Linux shares the cores
+	// out among sessions first, so this matters to a benchmark.
+	Apart bool
 	// mark is an entry of Env that every process of the rig inherits.
 	mark string
 }

@@ -18,6 +18,8 @@ import (
 // span is how long each load is measured for.
 const span = 10 * time.Second
 
+const clickTarget = 100 * time.Millisecond
+
 // A usage is what a process has taken so far.
 type usage struct {
 	at       time.Time
@@ -57,18 +59,24 @@ type row struct {
 }
 
 func printRows(rows []row) {
-	const format = "%-32s %8s %13s %13s %13s %7s %14s\n"
+	const format = "%-32s %8s %13s %13s %13s %7s %14s %11s\n"
 	pair := func(times []time.Duration, q float64) string {
 		return quantile(times, 0.5) + " / " + quantile(times, q)
 	}
-	fmt.Printf("\n"+format, "", "updates", "update work", "update wall", "drawing", "% of", "click")
-	fmt.Printf(format, "1280x720, software OpenGL; in ms", "a second", "p50 / p99", "p50 / p99", "p50 / p99", "a core", "p50 / max")
+	fmt.Printf("\n"+format, "", "updates", "update work", "update wall", "drawing", "% of", "click", "clicks")
+	fmt.Printf(format, "1280x720, software OpenGL; in ms", "a second", "p50 / p99", "p50 / p99", "p50 / p99", "a core", "p50 / max", "over "+clickTarget.String())
 	for _, r := range rows {
 		var work, wall []time.Duration
 		for _, u := range r.updates {
 			work, wall = append(work, u.Work), append(wall, u.Wall)
 		}
-		fmt.Printf(format, r.name, fmt.Sprintf("%.1f", r.rate), pair(work, 0.99), pair(wall, 0.99), pair(r.draws, 0.99), fmt.Sprintf("%.1f", r.core), pair(r.clicks, 1))
+		rate, core := "-", "-"
+		if len(r.updates) > 0 {
+			rate, core = fmt.Sprintf("%.1f", r.rate), fmt.Sprintf("%.1f", r.core)
+		}
+		slow := slices.DeleteFunc(slices.Clone(r.clicks), func(d time.Duration) bool { return d <= clickTarget })
+		fmt.Printf(format, r.name, rate, pair(work, 0.99), pair(wall, 0.99), pair(r.draws, 0.99), core,
+			pair(r.clicks, 1), fmt.Sprintf("%d of %d", len(slow), len(r.clicks)))
 	}
 }
 
@@ -79,28 +87,4 @@ func watch(b *testing.B, w *desk.Window, name string) row {
 	time.Sleep(span)
 	after, screen := usageOf(b, w.Process.Pid), w.Screen()
 	return row{name: name, updates: screen.Updates, draws: screen.Draws, core: after.share(before), rate: float64(len(screen.Updates)) / after.at.Sub(before.at).Seconds()}
-}
-
-// click times one click on a tab, from before xdotool starts until the window
-// answers with that tab open. It reads events and paints in one turn of its
-// loop, so by then the tab is on the screen.
-func click(w *desk.Window, tab string) time.Duration {
-	w.Point(desk.Middle(w.Item(inspect.Button, tab)), "sleep", "0.1")
-	began := time.Now()
-	w.Tool("xdotool", "click", "--delay", "0", "1")
-	for time.Since(began) < 10*time.Second {
-		if item, _ := w.Screen().Find(inspect.Button, tab); item.Selected {
-			break
-		}
-		time.Sleep(time.Millisecond)
-	}
-	return time.Since(began)
-}
-
-// clicks goes to one tab and back to another, ten times.
-func clicks(w *desk.Window, away, back string) (times []time.Duration) {
-	for range 10 {
-		times = append(times, click(w, away), click(w, back))
-	}
-	return times
 }

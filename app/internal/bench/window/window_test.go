@@ -13,7 +13,6 @@ import (
 	"drover/app/internal/rig"
 	"drover/app/internal/rig/desk"
 	"drover/app/internal/window/inspect"
-	"drover/engine/array"
 	"drover/engine/gputest"
 )
 
@@ -22,17 +21,23 @@ import (
 const ticking = `exec 3<> <(:); for ((i = 7 * {{index}}; ; i++)); do echo "drover: progress $((i % 100))/100"; read -rt 0.1 -u 3; done`
 
 // fleet starts a master with workers on as many hosts, and opens the window.
+// As on a workstation, the display, the window and the master have a session
+// each, and the workers take the place of the one local worker in a fourth.
 func fleet(b *testing.B, hosts, gpus int) *desk.Window {
-	d := desk.New(rig.New(b), 1280, 720)
+	r := rig.New(b)
+	r.Apart = true
+	d := desk.New(r, 1280, 720)
 	cards := gputest.Cards(gpus)
 	for i := range cards {
 		cards[i].Utilization, cards[i].Used = 40+i%60, int64(i%4)*gputest.GiB/8
 	}
 	d.GPUs(cards...)
 	d.Serve("--no-local-worker")
+	workers := *r
+	workers.Apart = false
 	for i := range hosts {
 		name := fmt.Sprintf("node%02d", i+1)
-		d.Worker(name, "--host-id", name)
+		workers.Worker(name, "--host-id", name)
 	}
 	return d.Open()
 }
@@ -50,21 +55,22 @@ func BenchmarkWindow(b *testing.B) {
 	var rows []row
 	b.Run("96", func(b *testing.B) {
 		w := fleet(b, 12, 8)
+		hand := newHand(w)
 		run := start(w, 96, "command = '"+ticking+"'")
 		for _, tabs := range [][2]string{{"Tasks", "Overview"}, {"Overview", "GPUs"}} {
-			times := clicks(w, tabs[0], tabs[1])
+			times := hand.clicks(tabs[0], tabs[1])
 			rows = append(rows, watch(b, w, "96 GPUs, "+tabs[1]+" tab"))
 			rows[len(rows)-1].clicks = times
 		}
 		stop(w, run)
-		rows = append(rows, withBigLog(b, w), duringMerge(b, w))
+		rows = append(append(rows, withBigLog(b, hand)), duringMerges(b, hand)...)
 	})
 	b.Run("stock", func(b *testing.B) { rows = append(rows, stockBars(b)) })
 	b.Run("1000", func(b *testing.B) {
 		w := fleet(b, 10, 100)
 		// A thousand processes that each report would leave two cores nothing to measure with.
 		start(w, 100, "command = '"+ticking+"'\n[resources]\ngpus = 10")
-		times := clicks(w, "Overview", "GPUs")
+		times := newHand(w).clicks("Overview", "GPUs")
 		bars := 0
 		for _, item := range w.Screen().Items {
 			if item.Role == inspect.Bar && strings.HasPrefix(item.Name, "GPU") {
@@ -77,7 +83,8 @@ func BenchmarkWindow(b *testing.B) {
 	printRows(rows)
 }
 
-func withBigLog(b *testing.B, w *desk.Window) row {
+func withBigLog(b *testing.B, hand hand) row {
+	w := hand.Window
 	fill := `if [ {{index}} = 0 ]; then yes "one of very many lines in a very long log" | head -c 1G; touch filled; fi; `
 	run := start(w, 96, "command = '"+fill+ticking+"'")
 	defer os.RemoveAll(run.Output)
@@ -87,41 +94,9 @@ func withBigLog(b *testing.B, w *desk.Window) row {
 	w.Tap(w.Item(inspect.Bar, "Task 0"))
 	w.Click("Log")
 	w.See("1 GiB")
-	times := clicks(w, "Overview", "Log")
+	times := hand.clicks("Overview", "Log")
 	r := watch(b, w, "96 GPUs, a 1 GiB log open")
 	r.clicks = times
-	return r
-}
-
-// duringMerge clicks for as long as 96 results of eight 1024×1024 planes are merged.
-func duringMerge(b *testing.B, w *desk.Window) row {
-	const side = 1024
-	text := "count = 96\ncommand = 'ln plane?.mrc {{out}}'\n"
-	plane := make([]float32, side*side)
-	for i := range plane {
-		plane[i] = float32(i%977) / 3
-	}
-	for i := range 8 {
-		name := fmt.Sprintf("plane%d.mrc", i)
-		if err := array.Save(w.Path(name), array.Header{Format: array.MRC, Type: array.Float32, Shape: []int{1, side, side}}, plane); err != nil {
-			b.Fatal(err)
-		}
-		text += fmt.Sprintf("[[merge]]\nop = 'sum'\nfile = %q\n", name)
-	}
-	r, before := row{name: "a 96-way merge, while clicking"}, usageOf(b, w.Process.Pid)
-	w.Record(func(s desk.Screen) { r.updates, r.draws = append(r.updates, s.Updates...), append(r.draws, s.Draws...) })
-	defer w.Record(nil)
-	for len(r.clicks) < 20 {
-		run := w.Start("run", w.Write("merge.toml", text))
-		for !run.Ended() {
-			r.clicks = append(r.clicks, click(w, "Overview"), click(w, "GPUs"))
-		}
-		if result := run.Wait(); result.Code != 0 {
-			b.Fatal(result)
-		}
-	}
-	after := usageOf(b, w.Process.Pid)
-	r.core, r.rate = after.share(before), float64(len(r.updates))/after.at.Sub(before.at).Seconds()
 	return r
 }
 
