@@ -68,6 +68,7 @@ func TestWindowShowsFailuresAndRaisesATimeout(t *testing.T) {
 }
 
 func TestWindowListsTheTasksOfOneCause(t *testing.T) {
+	rig.Need(t, "python3")
 	d := newDesk(t)
 	w := d.Open()
 	d.Finish(`tasks.code = ["{}[1]", "int('x')", "{}[2]", "print()"]

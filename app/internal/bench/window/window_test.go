@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"drover/app/internal/rig"
 	"drover/app/internal/rig/desk"
 	"drover/app/internal/window/inspect"
+	"drover/engine/api"
 	"drover/engine/gputest"
 )
 
@@ -42,8 +44,11 @@ func fleet(b *testing.B, hosts, gpus int) *desk.Window {
 	return d.Open()
 }
 
+// start returns once every task reports. Their start is a load of its own, which [duringMerges] times.
 func start(w *desk.Window, tasks int, text string) rig.Run {
-	return w.Await(w.Submit(fmt.Sprintf("count = %d\n%s", tasks, text)), "all tasks run", func(r rig.Run) bool { return r.Counts.Running == tasks })
+	return w.Await(w.Submit(fmt.Sprintf("count = %d\n%s", tasks, text)), "all tasks report", func(r rig.Run) bool {
+		return r.Counts.Running == tasks && !slices.ContainsFunc(r.Tasks, func(t api.Task) bool { return t.Progress == nil })
+	})
 }
 
 func stop(w *desk.Window, run rig.Run) {
