@@ -30,6 +30,9 @@ type Rig struct {
 	// Apart starts each command in a session of its own. Linux shares the cores
 	// out among sessions first, so this matters to a benchmark.
 	Apart bool
+	// Cores, a list for taskset, confines each command that is started. A benchmark
+	// can so give the master and the workers cores of their own, as two hosts have.
+	Cores string
 	// mark is an entry of Env that every process of the rig inherits.
 	mark string
 }

@@ -22,15 +22,16 @@ type cluster struct {
 }
 
 // newCluster starts workers of one slot each, with all timeouts at their defaults.
-// Their command lines follow the prefix.
-func newCluster(b *testing.B, n network, fanIn int, prefix ...string) *cluster {
+func newCluster(b *testing.B, n network, fanIn int) *cluster {
 	c := &cluster{Rig: rig.New(b).With(fmt.Sprint("DROVER_MERGE_FAN_IN=", fanIn), "TMPDIR="+b.TempDir()), b: b}
 	c.master = c.StartCommand(within(n.masterSpace, c.Command("serve", "--no-local-worker", "--listen", n.masterAddr+":0")))
 	c.Until("the master listens", func() bool { return strings.Contains(c.master.Output(), "listening") })
 	token := c.Write("token", c.OK("token"))
+	nodes := *c.Rig
+	nodes.Cores = n.workerCores
 	for i := range workers {
 		worker := c.Command("worker", "--join", token, "--slots", "1", "--name", fmt.Sprint("w", i), "--host-id", fmt.Sprint("host", i%hosts))
-		c.workers = append(c.workers, c.StartCommand(within(n.workerSpace, under(prefix, worker))))
+		c.workers = append(c.workers, nodes.StartCommand(within(n.workerSpace, worker)))
 	}
 	c.Until("all workers have joined", func() bool { return c.ready() == workers })
 	return c

@@ -70,8 +70,10 @@ func BenchmarkThreeTasksEach(b *testing.B) {
 	for b.Loop() {
 		printHead(fmt.Sprintf("%d workers on %d hosts, three tasks each, on loopback", workers, hosts))
 		// 96 tasks that start at once fill two cores, which in a cluster are not the master's.
-		for name, prefix := range map[string][]string{"all cores shared": nil, "no worker on core 0": {"taskset", "-c", fmt.Sprint("1-", runtime.NumCPU()-1)}} {
-			o := newCluster(b, loopback(), fanIn, prefix...).run(results, 3).print(name)
+		for name, cores := range map[string]string{"all cores shared": "", "no worker on core 0": fmt.Sprint("1-", runtime.NumCPU()-1)} {
+			n := loopback()
+			n.workerCores = cores
+			o := newCluster(b, n, fanIn).run(results, 3).print(name)
 			fmt.Printf("  gap between a worker's tasks: %s at p50, %s at p99; no worker left\n", percentile(o.gaps, 50), percentile(o.gaps, 99))
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"testing"
 
@@ -15,6 +14,8 @@ import (
 type network struct {
 	masterSpace, workerSpace string
 	masterAddr, workerAddr   string
+	// workerCores is as [rig.Rig.Cores].
+	workerCores string
 }
 
 func loopback() network { return network{masterAddr: "127.0.0.1"} }
@@ -22,7 +23,10 @@ func loopback() network { return network{masterAddr: "127.0.0.1"} }
 // shaped gives the master a namespace of its own, behind a link of 1 Gbit/s each way.
 func shaped(b *testing.B) network {
 	rig.Need(b, "ip", "tc")
-	n := network{fmt.Sprint("drover-master-", os.Getpid()), fmt.Sprint("drover-workers-", os.Getpid()), "10.77.0.1", "10.77.0.2"}
+	n := network{
+		masterSpace: fmt.Sprint("drover-master-", os.Getpid()), masterAddr: "10.77.0.1",
+		workerSpace: fmt.Sprint("drover-workers-", os.Getpid()), workerAddr: "10.77.0.2",
+	}
 	for _, space := range []string{n.masterSpace, n.workerSpace} {
 		if out, err := exec.Command("ip", "netns", "add", space).CombinedOutput(); err != nil {
 			b.Skipf("network namespaces need root: %s", out)
@@ -49,12 +53,7 @@ func within(space string, cmd *exec.Cmd) *exec.Cmd {
 	if space == "" {
 		return cmd
 	}
-	return under([]string{"ip", "netns", "exec", space}, cmd)
-}
-
-func under(prefix []string, cmd *exec.Cmd) *exec.Cmd {
-	line := slices.Concat(prefix, cmd.Args)
-	wrapped := exec.Command(line[0], line[1:]...)
+	wrapped := exec.Command("ip", append([]string{"netns", "exec", space}, cmd.Args...)...)
 	wrapped.Dir, wrapped.Env = cmd.Dir, cmd.Env
 	return wrapped
 }

@@ -34,7 +34,7 @@ func mergeJob(b *testing.B, w *desk.Window) string {
 func duringMerges(b *testing.B, hand hand) []row {
 	const merges = 8
 	w, job := hand.Window, mergeJob(b, hand.Window)
-	merging, starting := row{name: "a 96-way merge, while clicking"}, row{name: "96 tasks start at once"}
+	merging, starting := row{name: "clicks in a 96-way merge"}, row{name: "96 tasks start at once"}
 	var cpu, took time.Duration
 	for range merges {
 		w.Write("ready", "")

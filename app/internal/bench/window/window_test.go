@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -25,9 +26,13 @@ const ticking = `exec 3<> <(:); for ((i = 7 * {{index}}; ; i++)); do echo "drove
 // fleet starts a master with workers on as many hosts, and opens the window.
 // As on a workstation, the display, the window and the master have a session
 // each, and the workers take the place of the one local worker in a fourth.
-func fleet(b *testing.B, hosts, gpus int) *desk.Window {
+// If split, the first three get one core, and the workers the others.
+func fleet(b *testing.B, hosts, gpus int, split bool) *desk.Window {
 	r := rig.New(b)
 	r.Apart = true
+	if split {
+		r.Cores = "0"
+	}
 	d := desk.New(r, 1280, 720)
 	cards := gputest.Cards(gpus)
 	for i := range cards {
@@ -37,6 +42,9 @@ func fleet(b *testing.B, hosts, gpus int) *desk.Window {
 	d.Serve("--no-local-worker")
 	workers := *r
 	workers.Apart = false
+	if split {
+		workers.Cores = fmt.Sprint("1-", runtime.NumCPU()-1)
+	}
 	for i := range hosts {
 		name := fmt.Sprintf("node%02d", i+1)
 		workers.Worker(name, "--host-id", name)
@@ -59,7 +67,7 @@ func stop(w *desk.Window, run rig.Run) {
 func BenchmarkWindow(b *testing.B) {
 	var rows []row
 	b.Run("96", func(b *testing.B) {
-		w := fleet(b, 12, 8)
+		w := fleet(b, 12, 8, false)
 		hand := newHand(w)
 		run := start(w, 96, "command = '"+ticking+"'")
 		for _, tabs := range [][2]string{{"Tasks", "Overview"}, {"Overview", "GPUs"}} {
@@ -70,9 +78,15 @@ func BenchmarkWindow(b *testing.B) {
 		stop(w, run)
 		rows = append(append(rows, withBigLog(b, hand)), duringMerges(b, hand)...)
 	})
+	b.Run("split", func(b *testing.B) {
+		for _, r := range duringMerges(b, newHand(fleet(b, 12, 8, true))) {
+			r.name += ", cores split"
+			rows = append(rows, r)
+		}
+	})
 	b.Run("stock", func(b *testing.B) { rows = append(rows, stockBars(b)) })
 	b.Run("1000", func(b *testing.B) {
-		w := fleet(b, 10, 100)
+		w := fleet(b, 10, 100, false)
 		// A thousand processes that each report would leave two cores nothing to measure with.
 		start(w, 100, "command = '"+ticking+"'\n[resources]\ngpus = 10")
 		times := newHand(w).clicks("Overview", "GPUs")
