@@ -39,6 +39,9 @@ func (h hand) click(tab string) time.Duration {
 	if !found {
 		item = h.Item(inspect.Button, tab)
 	}
+	if item.Selected {
+		h.Fatalf("%s is open already, so no frame would answer the click", tab)
+	}
 	at := desk.Middle(item)
 	fmt.Fprintln(h.orders, "mousemove", at.X, at.Y)
 	time.Sleep(100*time.Millisecond + rand.N(300*time.Millisecond))
@@ -55,6 +58,7 @@ func (h hand) click(tab string) time.Duration {
 
 // clicks goes to and fro between two tabs.
 func (h hand) clicks(away, back string) (times []time.Duration) {
+	h.Click(back)
 	for len(times) < leastClicks {
 		times = append(times, h.click(away), h.click(back))
 	}

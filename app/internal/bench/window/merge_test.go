@@ -44,7 +44,7 @@ func duringMerges(b *testing.B, hand hand) []row {
 		}
 		run := w.Start("run", job)
 		for len(w.Read("ready")) < 96 && !run.Ended() {
-			starting.clicks = append(starting.clicks, hand.click("Overview"), hand.click("GPUs"))
+			starting.clicks = append(starting.clicks, hand.click("GPUs"), hand.click("Overview"))
 		}
 		w.Record(func(s desk.Screen) {
 			merging.updates, merging.draws = append(merging.updates, s.Updates...), append(merging.draws, s.Draws...)
@@ -53,7 +53,7 @@ func duringMerges(b *testing.B, hand hand) []row {
 		// The tasks end about when the first click comes.
 		time.AfterFunc(rand.N(300*time.Millisecond), func() { gate.Close() })
 		for !run.Ended() {
-			merging.clicks = append(merging.clicks, hand.click("Overview"), hand.click("GPUs"))
+			merging.clicks = append(merging.clicks, hand.click("GPUs"), hand.click("Overview"))
 		}
 		after := usageOf(b, w.Process.Pid)
 		cpu, took = cpu+after.cpu-before.cpu, took+after.at.Sub(before.at)
