@@ -59,7 +59,7 @@ type row struct {
 }
 
 func printRows(rows []row) {
-	const format = "%-38s %8s %13s %13s %13s %7s %14s %11s\n"
+	const format = "%-40s %8s %13s %13s %13s %7s %14s %11s\n"
 	pair := func(times []time.Duration, q float64) string {
 		return quantile(times, 0.5) + " / " + quantile(times, q)
 	}

@@ -66,24 +66,8 @@ func stop(w *desk.Window, run rig.Run) {
 
 func BenchmarkWindow(b *testing.B) {
 	var rows []row
-	b.Run("96", func(b *testing.B) {
-		w := fleet(b, 12, 8, false)
-		hand := newHand(w)
-		run := start(w, 96, "command = '"+ticking+"'")
-		for _, tabs := range [][2]string{{"Tasks", "Overview"}, {"Overview", "GPUs"}} {
-			times := hand.clicks(tabs[0], tabs[1])
-			rows = append(rows, watch(b, w, "96 GPUs, "+tabs[1]+" tab"))
-			rows[len(rows)-1].clicks = times
-		}
-		stop(w, run)
-		rows = append(append(rows, withBigLog(b, hand)), duringMerges(b, hand)...)
-	})
-	b.Run("split", func(b *testing.B) {
-		for _, r := range duringMerges(b, newHand(fleet(b, 12, 8, true))) {
-			r.name += ", cores split"
-			rows = append(rows, r)
-		}
-	})
+	b.Run("split", func(b *testing.B) { rows = append(rows, ninetySix(b, "split", fleet(b, 12, 8, true))...) })
+	b.Run("shared", func(b *testing.B) { rows = append(rows, ninetySix(b, "shared", fleet(b, 12, 8, false))...) })
 	b.Run("stock", func(b *testing.B) { rows = append(rows, stockBars(b)) })
 	b.Run("1000", func(b *testing.B) {
 		w := fleet(b, 10, 100, false)
@@ -100,6 +84,23 @@ func BenchmarkWindow(b *testing.B) {
 		rows[len(rows)-1].clicks = times
 	})
 	printRows(rows)
+}
+
+// ninetySix puts a window with 96 GPUs under each load.
+func ninetySix(b *testing.B, cores string, w *desk.Window) (rows []row) {
+	hand := newHand(w)
+	run := start(w, 96, "command = '"+ticking+"'")
+	for _, tabs := range [][2]string{{"Tasks", "Overview"}, {"Overview", "GPUs"}} {
+		times := hand.clicks(tabs[0], tabs[1])
+		rows = append(rows, watch(b, w, "96 GPUs, "+tabs[1]+" tab"))
+		rows[len(rows)-1].clicks = times
+	}
+	stop(w, run)
+	rows = append(append(rows, withBigLog(b, hand)), duringMerges(b, hand)...)
+	for i := range rows {
+		rows[i].name += ", cores " + cores
+	}
+	return rows
 }
 
 func withBigLog(b *testing.B, hand hand) row {
