@@ -69,14 +69,16 @@ func newHarbour(t *testing.T, runFile string, files map[string][]byte) *harbour 
 func (h *harbour) berth(scratch string) *Berth {
 	node, peer := h.mesh.Worker()
 	h.peers.Store(peer.ID, peer)
-	var b *Berth
+	// The race detector does not see the order that the network gives.
+	var made atomic.Pointer[Berth]
 	b, err := NewWorker(WorkerConfig{
 		Node: node, Scratch: scratch, Stall: func() time.Duration { return time.Minute },
-		Folder: func(wire.AttemptID) (string, bool) { return folderOf(b), true },
+		Folder: func(wire.AttemptID) (string, bool) { return folderOf(made.Load()), true },
 	}).Berth(1, "marker", h.job.Recipe())
 	if err != nil {
 		h.t.Fatal(err)
 	}
+	made.Store(b)
 	return b
 }
 
