@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,6 +37,9 @@ type Rig struct {
 	// mark is an entry of Env that every process of the rig inherits.
 	mark string
 }
+
+// OtherCores is all cores but core 0, for [Rig.Cores].
+func OtherCores() string { return "1-" + strconv.Itoa(runtime.NumCPU()-1) }
 
 // New returns a rig with four CPU slots, no GPU and no display.
 func New(t testing.TB) *Rig {

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -21,14 +20,17 @@ type cluster struct {
 	master  *rig.Process
 }
 
+// anyCore leaves the workers unconfined.
+const anyCore = ""
+
 // newCluster starts workers of one slot each, with all timeouts at their defaults.
-func newCluster(b *testing.B, n network, fanIn int) *cluster {
+func newCluster(b *testing.B, n network, fanIn int, workerCores string) *cluster {
 	c := &cluster{Rig: rig.New(b).With(fmt.Sprint("DROVER_MERGE_FAN_IN=", fanIn), "TMPDIR="+b.TempDir()), b: b}
 	c.master = c.StartCommand(within(n.masterSpace, c.Command("serve", "--no-local-worker", "--listen", n.masterAddr+":0")))
 	c.Until("the master listens", func() bool { return strings.Contains(c.master.Output(), "listening") })
 	token := c.Write("token", c.OK("token"))
 	nodes := *c.Rig
-	nodes.Cores = n.workerCores
+	nodes.Cores = workerCores
 	for i := range workers {
 		worker := c.Command("worker", "--join", token, "--slots", "1", "--name", fmt.Sprint("w", i), "--host-id", fmt.Sprint("host", i%hosts))
 		c.workers = append(c.workers, nodes.StartCommand(within(n.workerSpace, worker)))
@@ -60,9 +62,7 @@ type outcome struct {
 // the others take a second. A task's files are links, so that only drover's work is timed.
 func (c *cluster) run(results *results, each int) outcome {
 	defer c.KillAll()
-	gate, err := os.Create(c.Path("gate"))
-	check(c.b, err)
-	check(c.b, syscall.Flock(int(gate.Fd()), syscall.LOCK_EX))
+	gate := c.Gate("gate")
 	o := outcome{Run: c.Submit(fmt.Sprintf(`count = %d
 resources = { gpus = 0 }
 env = { RESULTS = %q, SETS = "%d", WORKERS = "%d" }

@@ -14,8 +14,6 @@ import (
 type network struct {
 	masterSpace, workerSpace string
 	masterAddr, workerAddr   string
-	// workerCores is as [rig.Rig.Cores].
-	workerCores string
 }
 
 func loopback() network { return network{masterAddr: "127.0.0.1"} }

@@ -3,8 +3,6 @@ package window
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"syscall"
 	"testing"
 	"time"
 
@@ -38,10 +36,7 @@ func duringMerges(b *testing.B, hand hand) []row {
 	var cpu, took time.Duration
 	for range merges {
 		w.Write("ready", "")
-		gate, err := os.Create(w.Path("gate"))
-		if err != nil || syscall.Flock(int(gate.Fd()), syscall.LOCK_EX) != nil {
-			b.Fatal("the gate cannot be locked: ", err)
-		}
+		gate := w.Gate("gate")
 		run := w.Start("run", job)
 		for len(w.Read("ready")) < 96 && !run.Ended() {
 			starting.clicks = append(starting.clicks, hand.click("GPUs"), hand.click("Overview"))

@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -43,7 +42,7 @@ func fleet(b *testing.B, hosts, gpus int, split bool) *desk.Window {
 	workers := *r
 	workers.Apart = false
 	if split {
-		workers.Cores = fmt.Sprint("1-", runtime.NumCPU()-1)
+		workers.Cores = rig.OtherCores()
 	}
 	for i := range hosts {
 		name := fmt.Sprintf("node%02d", i+1)
