@@ -106,12 +106,41 @@ func (w *Window) Item(role inspect.Role, name string) (item inspect.Item) {
 // Middle is where to click an item.
 func Middle(item inspect.Item) image.Point { return item.Bounds.Min.Add(item.Bounds.Max).Div(2) }
 
+// follow returns the nearest item like one of an earlier screen, or that one if none is left.
+func (s Screen) follow(item inspect.Item) inspect.Item {
+	alike := slices.DeleteFunc(slices.Clone(s.Items), func(other inspect.Item) bool { return other.Role != item.Role || other.Name != item.Name })
+	if len(alike) == 0 {
+		return item
+	}
+	distance := func(other inspect.Item) int {
+		d := Middle(other).Sub(Middle(item))
+		return d.X*d.X + d.Y*d.Y
+	}
+	return slices.MinFunc(alike, func(a, b inspect.Item) int { return distance(a) - distance(b) })
+}
+
+// aim moves the pointer until the window has it on an item, which an update may
+// have moved since it was read. The window then holds still for the click.
+func (w *Window) aim(item inspect.Item) Screen {
+	w.Helper()
+	var aimed image.Point
+	return w.Expect("the pointer is on "+item.Name, func(s Screen) bool {
+		item = s.follow(item)
+		if at := Middle(item); at != aimed {
+			aimed = at
+			// A dialog that opens under a resting pointer learns of it from a move.
+			w.Point(at.Add(image.Pt(1, 0)), "mousemove_relative", "--", "-1", "0")
+			return false
+		}
+		return s.Pointer.In(item.Bounds)
+	})
+}
+
 // Tap clicks an item. Unless that is a field, it returns once the window has acted, or closed.
 func (w *Window) Tap(item inspect.Item) {
 	w.Helper()
-	before := w.Screen().Clicks
-	// The window notes where the pointer is once a frame, and a hand is slower than that.
-	w.Point(Middle(item), "sleep", "0.04", "click", "--delay", "0", "1")
+	before := w.aim(item).Clicks
+	w.Tool("xdotool", "click", "--delay", "0", "1")
 	w.Until("the click on "+item.Name+" arrives", func() bool {
 		screen, err := inspect.Read(w.socket)
 		return item.Role == inspect.Field || err != nil || screen.Clicks > before
@@ -133,7 +162,8 @@ func (w *Window) Wheel(item inspect.Item, notches int) {
 	if notches < 0 {
 		button, notches = "4", -notches
 	}
-	w.Point(Middle(item), "sleep", "0.04", "click", "--repeat", fmt.Sprint(notches), "--delay", "5", button)
+	w.aim(item)
+	w.Tool("xdotool", "click", "--repeat", fmt.Sprint(notches), "--delay", "5", button)
 }
 
 // Fill replaces a field's text by typing.

@@ -49,6 +49,8 @@ type Item struct {
 type Screen struct {
 	Title string
 	Items []Item
+	// Pointer is where the window last saw the pointer, in pixels.
+	Pointer image.Point
 	// Frames counts the repaints so far, and Clicks the clicks outside text fields.
 	Frames, Clicks int
 	// Answered is when the first repaint after the last click was done; zero until then.

@@ -56,9 +56,9 @@ func (m *meter) repaint() {
 
 // Screen describes what can be seen, and hands over the timings.
 func (s *Stage) Screen() inspect.Screen {
-	m := &s.meter
+	m, top := &s.meter, s.top()
 	screen := inspect.Screen{
-		Title: s.window.Title(), Items: slices.Clone(s.top().frame.items),
+		Title: s.window.Title(), Items: slices.Clone(top.frame.items), Pointer: top.frame.Pixels(Rect{X: top.pointer.X, Y: top.pointer.Y}).Min,
 		Frames: m.frames, Clicks: m.clicks, Answered: m.answered, Updates: m.updates, Draws: m.draws,
 	}
 	m.updates, m.draws = nil, nil
