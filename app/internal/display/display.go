@@ -30,29 +30,37 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("cannot open a window: %s.\n%s.\nWithout a window, `drover run FILE` runs the same work and `drover status` follows it.", e.Cause, e.Fix)
 }
 
+// OpenGL is what a display offers.
+type OpenGL struct {
+	// Major is the first number of its version.
+	Major int
+	// Software is set for Mesa's llvmpipe, which most remote desktops use.
+	Software bool
+}
+
 // Check loads the X11 and OpenGL libraries and tries them on the display. Its
 // error is an [*Error].
-func Check() error {
+func Check() (OpenGL, error) {
 	name := os.Getenv("DISPLAY")
 	if name == "" {
 		fix := "Log in with `ssh -X`, or open the window on your own computer and attach it to this one"
 		if os.Getenv("WAYLAND_DISPLAY") != "" {
 			fix = "Install Xwayland, through which drover draws on a Wayland desktop"
 		}
-		return &Error{"DISPLAY is not set", fix}
+		return OpenGL{}, &Error{"DISPLAY is not set", fix}
 	}
 	// A C call cannot be interrupted, so a probe that hangs is left behind.
-	result := make(chan C.int, 1)
+	result, found := make(chan C.int, 1), new(C.drover_opengl)
 	go func() {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		result <- C.drover_probe_display()
+		result <- C.drover_probe_display(found)
 	}()
 	select {
 	case code := <-result:
-		return explain(code, name)
+		return OpenGL{int(found.major), found.llvmpipe != 0}, explain(code, name)
 	case <-time.After(patience):
-		return &Error{fmt.Sprintf("display %s gave no answer in %s", name, patience), "Log in again, to renew the forwarded display"}
+		return OpenGL{}, &Error{fmt.Sprintf("display %s gave no answer in %s", name, patience), "Log in again, to renew the forwarded display"}
 	}
 }
 

@@ -2,19 +2,19 @@
 #include <X11/Xlib.h>
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "probe.h"
 
 // Xlib's own handler would end the process.
 static int ignore_error(Display *display, XErrorEvent *event) { return 0; }
 
-static int opengl_major(Display *display) {
+static void try_opengl(Display *display, drover_opengl *found) {
 	int wanted[] = {GLX_RGBA, GLX_DOUBLEBUFFER, None};
-	if (!glXQueryExtension(display, NULL, NULL)) return 0;
+	if (!glXQueryExtension(display, NULL, NULL)) return;
 	XVisualInfo *visual = glXChooseVisual(display, DefaultScreen(display), wanted);
-	if (!visual) return 0;
+	if (!visual) return;
 
-	int major = 0;
 	GLXContext context = glXCreateContext(display, visual, NULL, True);
 	if (context) {
 		Window root = DefaultRootWindow(display);
@@ -23,17 +23,18 @@ static int opengl_major(Display *display) {
 		                                CWColormap | CWBorderPixel, &attributes);
 		if (glXMakeCurrent(display, unmapped, context)) {
 			const char *version = (const char *)glGetString(GL_VERSION);
-			if (version) major = atoi(version);
+			const char *renderer = (const char *)glGetString(GL_RENDERER);
+			found->major = version ? atoi(version) : 0;
+			found->llvmpipe = renderer && strstr(renderer, "llvmpipe");
 			glXMakeCurrent(display, None, NULL);
 		}
 		glXDestroyContext(display, context);
 		XDestroyWindow(display, unmapped);
 	}
 	XFree(visual);
-	return major;
 }
 
-int drover_probe_display(void) {
+int drover_probe_display(drover_opengl *found) {
 	if (!dlopen("libX11.so.6", RTLD_LAZY | RTLD_GLOBAL)) return PROBE_NO_X11;
 	if (!dlopen("libGL.so.1", RTLD_LAZY | RTLD_GLOBAL)) return PROBE_NO_GL;
 
@@ -42,8 +43,8 @@ int drover_probe_display(void) {
 	Display *display = XOpenDisplay(NULL);
 	if (!display) return PROBE_NO_SERVER;
 	XErrorHandler previous = XSetErrorHandler(ignore_error);
-	int major = opengl_major(display);
+	try_opengl(display, found);
 	XCloseDisplay(display);
 	XSetErrorHandler(previous);
-	return major >= 2 ? PROBE_OK : PROBE_NO_OPENGL;
+	return found->major >= 2 ? PROBE_OK : PROBE_NO_OPENGL;
 }

@@ -100,10 +100,15 @@ func driver(ctx context.Context, fleet Fleet) Finding {
 }
 
 func screen() Finding {
-	if e, ok := errors.AsType[*display.Error](display.Check()); ok {
+	gl, err := display.Check()
+	if e, ok := errors.AsType[*display.Error](err); ok {
 		return Finding{Name: "Display", Detail: e.Cause, Fix: e.Fix}
 	}
-	return Finding{Name: "Display", OK: true, Detail: "OpenGL works on " + os.Getenv("DISPLAY")}
+	f := Finding{Name: "Display", OK: true, Detail: "OpenGL works on " + os.Getenv("DISPLAY")}
+	if gl.Software {
+		f.Detail += ", in software"
+	}
+	return f
 }
 
 func buffers(dir string) Finding {

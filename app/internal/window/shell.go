@@ -6,6 +6,7 @@ import (
 
 	"fyne.io/fyne/v2"
 
+	"drover/app/internal/display"
 	"drover/app/internal/view/prefs"
 	"drover/app/internal/window/async"
 	"drover/app/internal/window/kit"
@@ -46,7 +47,7 @@ type shell struct {
 	closing bool
 }
 
-func newShell(ctx context.Context, o Options, window fyne.Window) (*shell, error) {
+func newShell(ctx context.Context, o Options, window fyne.Window, gl display.OpenGL) (*shell, error) {
 	s := &shell{Options: o, window: window, forms: map[string]*form{}}
 	s.monitor, s.history, s.workers = &monitor{shell: s}, &history{shell: s}, &workers{shell: s}
 	s.profiles, s.settings, s.doctor = &profiles{shell: s}, &settings{shell: s}, &doctor{shell: s}
@@ -58,7 +59,7 @@ func newShell(ctx context.Context, o Options, window fyne.Window) (*shell, error
 		}
 	}
 	var err error
-	if s.stage, err = kit.NewStage(ctx, window, s.draw); err != nil {
+	if s.stage, err = kit.NewStage(ctx, window, gl, s.draw); err != nil {
 		return nil, err
 	}
 	s.loop = s.stage.Loop

@@ -18,6 +18,10 @@ import (
 	"drover/app/internal/window/inspect"
 )
 
+// PlainOpenGL is the variable with which a window is drawn through the toolkit's
+// textures, as on a graphics card.
+const PlainOpenGL = "MESA_GL_VERSION_OVERRIDE=2.1"
+
 // A Desk is a display with a window manager.
 type Desk struct{ *rig.Rig }
 
@@ -119,6 +123,13 @@ func (w *Window) Point(at image.Point, then ...string) {
 
 // Press presses keys, named as in "ctrl+a".
 func (w *Window) Press(keys ...string) { w.Tool("xdotool", append([]string{"key"}, keys...)...) }
+
+// Pixels returns what the display shows of the window, as a PPM file's bytes.
+func (w *Window) Pixels() string {
+	w.Helper()
+	rig.Need(w, "import")
+	return w.Tool("import", "-silent", "-window", w.id, "-depth", "8", "ppm:-")
+}
 
 // Shoot saves a picture of the window as a PNG file.
 func (w *Window) Shoot(path string) {

@@ -53,6 +53,8 @@ type Screen struct {
 	Pointer image.Point
 	// Frames counts the repaints so far, and Clicks the clicks outside text fields.
 	Frames, Clicks int
+	// Blits counts the repaints that went around the toolkit's textures.
+	Blits int
 	// Answered is when the first repaint after the last click was done; zero until then.
 	Answered time.Time `json:",omitzero"`
 	// Updates and Draws hold the time that each update and each repaint took on

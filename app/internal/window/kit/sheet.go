@@ -13,17 +13,26 @@ import (
 // The smallest window, in points: a 1920×1080 screen at 2× scale holds it.
 const minWidth, minHeight = 940, 500
 
+// A surface gets a painter's list onto the screen.
+type surface interface {
+	// show makes the list the picture, and appends to objects what the toolkit must paint for that.
+	show(c fyne.Canvas, size fyne.Size, list *paint.List, objects []fyne.CanvasObject) []fyne.CanvasObject
+	// release frees the textures now; the toolkit would keep them for a minute.
+	release(c fyne.Canvas)
+}
+
 // A sheet is the widget that shows one view.
 type sheet struct {
 	widget.BaseWidget
 	stage *Stage
 	view  func(*Frame, Rect)
 
-	frame     Frame
-	body, tip surface
-	tipList   paint.List
-	stops     map[stopKey]*stop
-	objects   []fyne.CanvasObject
+	frame   Frame
+	body    surface
+	tip     mosaic
+	tipList paint.List
+	stops   map[stopKey]*stop
+	objects []fyne.CanvasObject
 
 	pointer  fyne.Position
 	pressed  *Spot
@@ -32,8 +41,8 @@ type sheet struct {
 	tipShown bool
 }
 
-func newSheet(stage *Stage, view func(*Frame, Rect)) *sheet {
-	s := &sheet{stage: stage, view: view, stops: map[stopKey]*stop{}, pointer: nowhere()}
+func newSheet(stage *Stage, body surface, view func(*Frame, Rect)) *sheet {
+	s := &sheet{stage: stage, body: body, view: view, stops: map[stopKey]*stop{}, pointer: nowhere()}
 	s.ExtendBaseWidget(s)
 	return s
 }

@@ -13,6 +13,7 @@ import (
 	"fyne.io/fyne/v2/driver/desktop"
 	"fyne.io/fyne/v2/theme"
 
+	"drover/app/internal/display"
 	"drover/app/internal/window/async"
 	"drover/app/internal/window/inspect"
 	"drover/app/internal/window/paint"
@@ -57,8 +58,8 @@ type Stage struct {
 	due            *time.Timer
 }
 
-// NewStage makes view the window's content, for as long as ctx lasts.
-func NewStage(ctx context.Context, window fyne.Window, view func(*Frame, Rect)) (*Stage, error) {
+// NewStage makes view the window's content, for as long as ctx lasts. The view must paint all of it.
+func NewStage(ctx context.Context, window fyne.Window, gl display.OpenGL, view func(*Frame, Rect)) (*Stage, error) {
 	typ, err := paint.NewType(theme.DefaultTextFont().Content(), theme.DefaultTextBoldFont().Content(), theme.DefaultTextMonospaceFont().Content())
 	if err != nil {
 		return nil, err
@@ -66,7 +67,11 @@ func NewStage(ctx context.Context, window fyne.Window, view func(*Frame, Rect)) 
 	s := &Stage{window: window, typ: typ, shortcuts: map[desktop.CustomShortcut]bool{}}
 	s.Loop = async.NewLoop(ctx, fyne.Do, s.changed)
 	typ.Missing = s.findFont
-	s.sheets = []*sheet{newSheet(s, view)}
+	var body surface = &mosaic{}
+	if gl.Blits() {
+		body = newBackdrop(&s.meter)
+	}
+	s.sheets = []*sheet{newSheet(s, body, view)}
 	window.SetPadded(false)
 	window.Canvas().SetOnTypedKey(func(e *fyne.KeyEvent) { s.press(Key{Name: e.Name}) })
 	window.Canvas().AddShortcut(&fyne.ShortcutCopy{}, func(fyne.Shortcut) { s.press(Ctrl(fyne.KeyC)) })

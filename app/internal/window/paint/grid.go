@@ -78,6 +78,9 @@ func (g *Grid) Show(l *List) {
 // Blank reports whether nothing is drawn in the cell.
 func (c *Cell) Blank() bool { return len(c.ops) == 0 }
 
+// Stale reports whether the cell has changed since its [Cell.Pixels] were last taken.
+func (c *Cell) Stale() bool { return c.stale }
+
 // Pixels returns the cell's picture, drawing it if it has changed.
 func (c *Cell) Pixels() *image.RGBA {
 	if c.pixels == nil {

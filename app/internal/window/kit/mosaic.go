@@ -9,15 +9,15 @@ import (
 	"drover/app/internal/window/paint"
 )
 
-// A surface shows a painter's list as one texture for each cell.
-type surface struct {
+// A mosaic is a surface with one of the toolkit's textures for each cell.
+type mosaic struct {
 	grid    paint.Grid
 	rasters []*canvas.Raster
 	scale   float32
 }
 
 // show reloads the cells that the list changes, and appends to objects those that are not blank.
-func (s *surface) show(c fyne.Canvas, size fyne.Size, list *paint.List, objects []fyne.CanvasObject) []fyne.CanvasObject {
+func (s *mosaic) show(c fyne.Canvas, size fyne.Size, list *paint.List, objects []fyne.CanvasObject) []fyne.CanvasObject {
 	if s.grid.Resize(list.Pixels(Rect{W: size.Width, H: size.Height}).Size()) || s.scale != list.Scale() {
 		s.rebuild(c, list.Scale())
 	}
@@ -33,7 +33,7 @@ func (s *surface) show(c fyne.Canvas, size fyne.Size, list *paint.List, objects 
 	return objects
 }
 
-func (s *surface) rebuild(c fyne.Canvas, scale float32) {
+func (s *mosaic) rebuild(c fyne.Canvas, scale float32) {
 	s.release(c)
 	s.scale = scale
 	for _, cell := range s.grid.Cells {
@@ -45,8 +45,7 @@ func (s *surface) rebuild(c fyne.Canvas, scale float32) {
 	}
 }
 
-// release frees the textures now; the toolkit would keep them for a minute.
-func (s *surface) release(c fyne.Canvas) {
+func (s *mosaic) release(c fyne.Canvas) {
 	for _, r := range s.rasters {
 		r.Generator = func(int, int) image.Image { return &image.RGBA{} }
 		c.Refresh(r)
