@@ -36,7 +36,8 @@ type mrcHeader struct {
 	Mark, Stamp    [4]byte
 	RMS            float32
 	Labels         int32
-	Text           [800]byte
+	// The labels' text is left unnamed, or it would be decoded byte by byte.
+	_ [800]byte
 }
 
 // mrcTypes holds the element type of each mode that has one.
