@@ -222,7 +222,10 @@ func (a *attempt) conclude() Exit {
 }
 
 func (a *attempt) release() {
-	a.children.stop()
+	// Switching the watch off wakes several threads, which pays only if short tasks follow.
+	if time.Since(a.started) < updateInterval {
+		a.children.stop()
+	}
 	for _, d := range [...]*descriptor{&a.pidfd, &a.input, &a.logs[0].source, &a.logs[1].source} {
 		_ = d.close()
 	}

@@ -128,6 +128,17 @@ func TestTreeEnds(t *testing.T) {
 	}
 }
 
+func TestOrphansAreReapedAfterLongAndShortTasks(t *testing.T) {
+	// The signal still finds an orphan that has ended, until its keeper has reaped it.
+	const long = `(sleep 0.2 & echo $! >pid); while kill -0 $(<pid); do ((SECONDS < 60)) || exit 1; sleep 0.01; done`
+	k := start(t)
+	for i, text := range []string{long, long, "", "", long} {
+		if exit := run(t, k, script(t, text)); !exit.Succeeded() {
+			t.Errorf("task %d: %+v", i, exit)
+		}
+	}
+}
+
 func TestKilledKeeperIsReplacedAndLeavesNothing(t *testing.T) {
 	k := start(t)
 	pids, done := background(t, k, script(t, `echo $$ >pids; sleep 600 & echo $! >>pids; echo ready; wait`), nil)

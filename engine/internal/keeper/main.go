@@ -66,7 +66,7 @@ func serve() error {
 		null: descriptor(null), stdbuf: findStdbuf(), buffer: make([]byte, floodPipeSize/4),
 	}
 	for {
-		if s.requests.Buffered() == 0 {
+		if s.requests.Buffered() == 0 && !s.children.on {
 			awaitBriefly([]unix.PollFd{workerSocket.readable()})
 		}
 		r, err := transport.Read[request](s.requests)
