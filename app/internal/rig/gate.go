@@ -6,7 +6,7 @@ import (
 )
 
 // Gate locks a file of that name until it is closed. Tasks that wait in
-// "flock --shared NAME" then all go on at once.
+// "flock --shared" on it then all go on at once.
 func (r *Rig) Gate(name string) *os.File {
 	r.Helper()
 	gate, err := os.Create(r.Path(name))

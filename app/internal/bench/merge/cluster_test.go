@@ -131,5 +131,5 @@ func (c *cluster) cpuTime() (total time.Duration) {
 }
 
 func percentile(times []time.Duration, p int) time.Duration {
-	return slices.Sorted(slices.Values(times))[(len(times)*p+99)/100-1].Round(time.Millisecond)
+	return rig.Percentile(times, p).Round(time.Millisecond)
 }

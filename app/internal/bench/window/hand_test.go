@@ -5,6 +5,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os/exec"
+	"testing"
 	"time"
 
 	"drover/app/internal/rig/desk"
@@ -56,11 +57,14 @@ func (h hand) click(tab string) time.Duration {
 	return after.Answered.Sub(began)
 }
 
-// clicks goes to and fro between two tabs.
-func (h hand) clicks(away, back string) (times []time.Duration) {
+// measure goes to and fro between two tabs, and then watches the second.
+func (h hand) measure(b *testing.B, name, away, back string) row {
 	h.Click(back)
+	var times []time.Duration
 	for len(times) < leastClicks {
 		times = append(times, h.click(away), h.click(back))
 	}
-	return times
+	r := watch(b, h.Window, name)
+	r.clicks = times
+	return r
 }

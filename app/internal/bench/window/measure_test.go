@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"drover/app/internal/rig"
 	"drover/app/internal/rig/desk"
 	"drover/app/internal/window/inspect"
 )
@@ -42,12 +43,11 @@ func (u usage) share(since usage) float64 {
 	return 100 * float64(u.cpu-since.cpu) / float64(u.at.Sub(since.at))
 }
 
-func quantile(times []time.Duration, q float64) string {
+func millis(times []time.Duration, percentile int) string {
 	if len(times) == 0 {
 		return "-"
 	}
-	sorted := slices.Sorted(slices.Values(times))
-	return fmt.Sprintf("%.1f", sorted[min(len(sorted)-1, int(q*float64(len(sorted))))].Seconds()*1000)
+	return fmt.Sprintf("%.1f", rig.Percentile(times, percentile).Seconds()*1000)
 }
 
 // A row is one load's figures.
@@ -60,8 +60,8 @@ type row struct {
 
 func printRows(rows []row) {
 	const format = "%-40s %8s %13s %13s %13s %7s %14s %11s\n"
-	pair := func(times []time.Duration, q float64) string {
-		return quantile(times, 0.5) + " / " + quantile(times, q)
+	pair := func(times []time.Duration, percentile int) string {
+		return millis(times, 50) + " / " + millis(times, percentile)
 	}
 	fmt.Printf("\n"+format, "", "updates", "update work", "update wall", "drawing", "% of", "click", "clicks")
 	fmt.Printf(format, "1280x720, software OpenGL; in ms", "a second", "p50 / p99", "p50 / p99", "p50 / p99", "a core", "p50 / max", "over "+clickTarget.String())
@@ -75,8 +75,8 @@ func printRows(rows []row) {
 			rate, core = fmt.Sprintf("%.1f", r.rate), fmt.Sprintf("%.1f", r.core)
 		}
 		slow := slices.DeleteFunc(slices.Clone(r.clicks), func(d time.Duration) bool { return d <= clickTarget })
-		fmt.Printf(format, r.name, rate, pair(work, 0.99), pair(wall, 0.99), pair(r.draws, 0.99), core,
-			pair(r.clicks, 1), fmt.Sprintf("%d of %d", len(slow), len(r.clicks)))
+		fmt.Printf(format, r.name, rate, pair(work, 99), pair(wall, 99), pair(r.draws, 99), core,
+			pair(r.clicks, 100), fmt.Sprintf("%d of %d", len(slow), len(r.clicks)))
 	}
 }
 

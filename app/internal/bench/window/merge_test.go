@@ -11,9 +11,10 @@ import (
 )
 
 // mergeJob has 96 tasks each hand in eight 1024×1024 planes of noise, once the file "gate" is unlocked.
+// They start no program then: the load is to be drover's own.
 func mergeJob(b *testing.B, w *desk.Window) string {
 	const side = 1024
-	text := "count = 96\ncommand = 'ln plane?.mrc {{out}} && printf . >> ready && exec flock --shared gate true'\n"
+	text := "count = 96\ncommand = 'ln plane?.mrc {{out}} && printf . >> ready && exec flock --shared 0 < gate'\n"
 	plane := make([]float32, side*side)
 	for i := range 8 {
 		for j := range plane {

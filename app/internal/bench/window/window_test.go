@@ -25,13 +25,9 @@ const ticking = `exec 3<> <(:); for ((i = 7 * {{index}}; ; i++)); do echo "drove
 // fleet starts a master with workers on as many hosts, and opens the window.
 // As on a workstation, the display, the window and the master have a session
 // each, and the workers take the place of the one local worker in a fourth.
-// If split, the first three get one core, and the workers the others.
-func fleet(b *testing.B, hosts, gpus int, split bool) *desk.Window {
-	r := rig.New(b)
+func fleet(b *testing.B, hosts, gpus int, variables ...string) *desk.Window {
+	r := rig.New(b).With(variables...)
 	r.Apart = true
-	if split {
-		r.Cores = "0"
-	}
 	d := desk.New(r, 1280, 720)
 	cards := gputest.Cards(gpus)
 	for i := range cards {
@@ -41,9 +37,6 @@ func fleet(b *testing.B, hosts, gpus int, split bool) *desk.Window {
 	d.Serve("--no-local-worker")
 	workers := *r
 	workers.Apart = false
-	if split {
-		workers.Cores = rig.OtherCores()
-	}
 	for i := range hosts {
 		name := fmt.Sprintf("node%02d", i+1)
 		workers.Worker(name, "--host-id", name)
@@ -65,41 +58,37 @@ func stop(w *desk.Window, run rig.Run) {
 
 func BenchmarkWindow(b *testing.B) {
 	var rows []row
-	b.Run("split", func(b *testing.B) { rows = append(rows, ninetySix(b, "split", fleet(b, 12, 8, true))...) })
-	b.Run("shared", func(b *testing.B) { rows = append(rows, ninetySix(b, "shared", fleet(b, 12, 8, false))...) })
+	b.Run("96", func(b *testing.B) { rows = append(rows, ninetySix(b, fleet(b, 12, 8))...) })
+	b.Run("textures", func(b *testing.B) {
+		w := fleet(b, 12, 8, desk.PlainOpenGL)
+		start(w, 96, "command = '"+ticking+"'")
+		rows = append(rows, newHand(w).measure(b, "baseline: their tiles as Fyne's textures", "Overview", "GPUs"))
+	})
 	b.Run("stock", func(b *testing.B) { rows = append(rows, stockBars(b)) })
 	b.Run("1000", func(b *testing.B) {
-		w := fleet(b, 10, 100, false)
+		w := fleet(b, 10, 100)
 		// A thousand processes that each report would leave two cores nothing to measure with.
 		start(w, 100, "command = '"+ticking+"'\n[resources]\ngpus = 10")
-		times := newHand(w).clicks("Overview", "GPUs")
+		r := newHand(w).measure(b, "1,000 GPUs", "Overview", "GPUs")
 		bars := 0
 		for _, item := range w.Screen().Items {
 			if item.Role == inspect.Bar && strings.HasPrefix(item.Name, "GPU") {
 				bars++
 			}
 		}
-		rows = append(rows, watch(b, w, fmt.Sprintf("1,000 GPUs, %d bars on screen", bars)))
-		rows[len(rows)-1].clicks = times
+		r.name += fmt.Sprintf(", %d bars on screen", bars)
+		rows = append(rows, r)
 	})
 	printRows(rows)
 }
 
 // ninetySix puts a window with 96 GPUs under each load.
-func ninetySix(b *testing.B, cores string, w *desk.Window) (rows []row) {
+func ninetySix(b *testing.B, w *desk.Window) []row {
 	hand := newHand(w)
 	run := start(w, 96, "command = '"+ticking+"'")
-	for _, tabs := range [][2]string{{"Tasks", "Overview"}, {"Overview", "GPUs"}} {
-		times := hand.clicks(tabs[0], tabs[1])
-		rows = append(rows, watch(b, w, "96 GPUs, "+tabs[1]+" tab"))
-		rows[len(rows)-1].clicks = times
-	}
+	rows := []row{hand.measure(b, "96 GPUs, Overview", "Tasks", "Overview"), hand.measure(b, "96 GPUs, their tiles", "Overview", "GPUs")}
 	stop(w, run)
-	rows = append(append(rows, withBigLog(b, hand)), duringMerges(b, hand)...)
-	for i := range rows {
-		rows[i].name += ", cores " + cores
-	}
-	return rows
+	return append(append(rows, withBigLog(b, hand)), duringMerges(b, hand)...)
 }
 
 func withBigLog(b *testing.B, hand hand) row {
@@ -113,10 +102,7 @@ func withBigLog(b *testing.B, hand hand) row {
 	w.Tap(w.Item(inspect.Bar, "Task 0"))
 	w.Click("Log")
 	w.See("1 GiB")
-	times := hand.clicks("Overview", "Log")
-	r := watch(b, w, "96 GPUs, a 1 GiB log open")
-	r.clicks = times
-	return r
+	return hand.measure(b, "96 GPUs, a 1 GiB log open", "Overview", "Log")
 }
 
 func stockBars(b *testing.B) row {
