@@ -59,7 +59,8 @@ type outcome struct {
 }
 
 // run has each worker do so many tasks, of which the first all end at once and
-// the others take a second. A task's files are links, so that only drover's work is timed.
+// the others take a second. A task's files are links, and it starts no program
+// once it may end, so that only drover's work is timed.
 func (c *cluster) run(results *results, each int) outcome {
 	defer c.KillAll()
 	gate := c.Gate("gate")
@@ -68,11 +69,12 @@ resources = { gpus = 0 }
 env = { RESULTS = %q, SETS = "%d", WORKERS = "%d" }
 command = '''
 echo $EPOCHREALTIME
-if [ $DROVER_INDEX -lt $WORKERS ]; then flock --shared gate true; else sleep 1; fi
-ln "$RESULTS"/$((DROVER_INDEX %% SETS))/* {{out}} && echo $EPOCHREALTIME
+ln "$RESULTS"/$((DROVER_INDEX %% SETS))/* {{out}} || exit
+if [ $DROVER_INDEX -lt $WORKERS ]; then flock --shared 0 < gate; else sleep 1; fi
+echo $EPOCHREALTIME
 '''%s`, each*workers, results.dir, results.sets, workers, merges))}
 	c.Until("every worker has a task", func() bool {
-		return len(c.Processes("flock --shared gate true")) >= workers && c.Stdout(o.Run, workers-1) != ""
+		return len(c.Processes("flock --shared 0")) >= workers && c.Stdout(o.Run, workers-1) != ""
 	})
 	results.warm(c.b)
 	before, start := c.cpuTime(), time.Now()
