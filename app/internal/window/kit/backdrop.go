@@ -1,7 +1,6 @@
 package kit
 
 import (
-	"image"
 	"slices"
 
 	"fyne.io/fyne/v2"
@@ -15,7 +14,6 @@ import (
 // to the screen, which spares software OpenGL the toolkit's shader on every pixel.
 type backdrop struct {
 	grid    paint.Grid
-	size    image.Point
 	picture display.Picture
 	meter   *meter
 	// cue is an empty rectangle, which holds the backdrop's place in the order of painting.
@@ -29,8 +27,7 @@ func newBackdrop(m *meter) *backdrop {
 }
 
 func (b *backdrop) show(c fyne.Canvas, size fyne.Size, list *paint.List, objects []fyne.CanvasObject) []fyne.CanvasObject {
-	b.size = list.Pixels(Rect{W: size.Width, H: size.Height}).Size()
-	b.grid.Resize(b.size)
+	b.grid.Resize(list.Pixels(Rect{W: size.Width, H: size.Height}).Size())
 	b.grid.Show(list)
 	if slices.ContainsFunc(b.grid.Cells, func(cell *paint.Cell) bool { return cell.Changed }) {
 		c.Refresh(b.cue)
@@ -42,7 +39,7 @@ func (b *backdrop) show(c fyne.Canvas, size fyne.Size, list *paint.List, objects
 func (b *backdrop) release(fyne.Canvas) {}
 
 func (b *backdrop) paint() {
-	b.picture.Resize(b.size)
+	b.picture.Resize(b.grid.Size())
 	for _, cell := range b.grid.Cells {
 		if cell.Stale() {
 			b.picture.Load(cell.Pixels())

@@ -33,6 +33,9 @@ type Cell struct {
 	pixels    *image.RGBA
 }
 
+// Size is in pixels.
+func (g *Grid) Size() image.Point { return g.size }
+
 // Resize sets the size in pixels, and reports whether that replaced the cells.
 func (g *Grid) Resize(size image.Point) bool {
 	if size == g.size {
