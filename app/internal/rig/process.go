@@ -81,11 +81,6 @@ func (r *Rig) StartCommand(cmd *exec.Cmd) *Process {
 	if cmd.Stderr == nil {
 		cmd.Stderr = stderr
 	}
-	if r.Cores != "" {
-		taskset, err := exec.LookPath("taskset")
-		r.check(err)
-		cmd.Path, cmd.Args = taskset, slices.Concat([]string{"taskset", "-c", r.Cores, cmd.Path}, cmd.Args[1:])
-	}
 	if r.Apart {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	}

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,15 +30,9 @@ type Rig struct {
 	// Apart starts each command in a session of its own. Linux shares the cores
 	// out among sessions first, so this matters to a benchmark.
 	Apart bool
-	// Cores, a list for taskset, confines each command that is started. A benchmark
-	// can so give the master and the workers cores of their own, as two hosts have.
-	Cores string
 	// mark is an entry of Env that every process of the rig inherits.
 	mark string
 }
-
-// OtherCores is all cores but core 0, for [Rig.Cores].
-func OtherCores() string { return "1-" + strconv.Itoa(runtime.NumCPU()-1) }
 
 // New returns a rig with four CPU slots, no GPU and no display.
 func New(t testing.TB) *Rig {

@@ -20,20 +20,16 @@ type cluster struct {
 	master  *rig.Process
 }
 
-// anyCore leaves the workers unconfined.
-const anyCore = ""
-
 // newCluster starts workers of one slot each, with all timeouts at their defaults.
-func newCluster(b *testing.B, n network, fanIn int, workerCores string) *cluster {
+// Their command lines follow the prefix.
+func newCluster(b *testing.B, n network, fanIn int, prefix ...string) *cluster {
 	c := &cluster{Rig: rig.New(b).With(fmt.Sprint("DROVER_MERGE_FAN_IN=", fanIn), "TMPDIR="+b.TempDir()), b: b}
 	c.master = c.StartCommand(within(n.masterSpace, c.Command("serve", "--no-local-worker", "--listen", n.masterAddr+":0")))
 	c.Until("the master listens", func() bool { return strings.Contains(c.master.Output(), "listening") })
 	token := c.Write("token", c.OK("token"))
-	nodes := *c.Rig
-	nodes.Cores = workerCores
 	for i := range workers {
 		worker := c.Command("worker", "--join", token, "--slots", "1", "--name", fmt.Sprint("w", i), "--host-id", fmt.Sprint("host", i%hosts))
-		c.workers = append(c.workers, nodes.StartCommand(within(n.workerSpace, worker)))
+		c.workers = append(c.workers, c.StartCommand(within(n.workerSpace, under(prefix, worker))))
 	}
 	c.Until("all workers have joined", func() bool { return c.ready() == workers })
 	return c

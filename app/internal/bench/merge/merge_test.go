@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"testing"
-
-	"drover/app/internal/rig"
 )
 
 const (
@@ -50,9 +49,9 @@ func compare(b *testing.B, title string, n network) {
 		var trees, flats []outcome
 		for range rounds {
 			for range treesInARound {
-				trees = append(trees, newCluster(b, n, fanIn, anyCore).run(results, 1).print("drover"))
+				trees = append(trees, newCluster(b, n, fanIn).run(results, 1).print("drover"))
 			}
-			flats = append(flats, newCluster(b, n, direct, anyCore).run(results, 1).print("direct sending"))
+			flats = append(flats, newCluster(b, n, direct).run(results, 1).print("direct sending"))
 		}
 		tree, flat := summary(trees).print("all of drover"), summary(flats).print("all of direct sending")
 		reduceWithMPI(b, n, results)
@@ -71,8 +70,8 @@ func BenchmarkThreeTasksEach(b *testing.B) {
 	for b.Loop() {
 		printHead(fmt.Sprintf("%d workers on %d hosts, three tasks each, on loopback", workers, hosts))
 		// 96 tasks that start at once fill two cores, which in a cluster are not the master's.
-		for name, cores := range map[string]string{"all cores shared": anyCore, "no worker on core 0": rig.OtherCores()} {
-			o := newCluster(b, loopback(), fanIn, cores).run(results, 3).print(name)
+		for name, prefix := range map[string][]string{"all cores shared": nil, "no worker on core 0": {"taskset", "-c", fmt.Sprint("1-", runtime.NumCPU()-1)}} {
+			o := newCluster(b, loopback(), fanIn, prefix...).run(results, 3).print(name)
 			fmt.Printf("  gap between a worker's tasks: %s at p50, %s at p99; no worker left\n", percentile(o.gaps, 50), percentile(o.gaps, 99))
 		}
 	}
@@ -83,7 +82,7 @@ func BenchmarkRealSize(b *testing.B) {
 	results := newResults(b, workers/8, 5760, 4092)
 	for b.Loop() {
 		printHead(fmt.Sprintf("%d workers on %d hosts, 8 planes of 5760×4092 (%d MB) each, on loopback", workers, hosts, results.bytes()/1e6))
-		newCluster(b, loopback(), fanIn, anyCore).run(results, 1).print("drover")
+		newCluster(b, loopback(), fanIn).run(results, 1).print("drover")
 	}
 }
 

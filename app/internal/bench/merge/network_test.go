@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -51,7 +52,12 @@ func within(space string, cmd *exec.Cmd) *exec.Cmd {
 	if space == "" {
 		return cmd
 	}
-	wrapped := exec.Command("ip", append([]string{"netns", "exec", space}, cmd.Args...)...)
+	return under([]string{"ip", "netns", "exec", space}, cmd)
+}
+
+func under(prefix []string, cmd *exec.Cmd) *exec.Cmd {
+	line := slices.Concat(prefix, cmd.Args)
+	wrapped := exec.Command(line[0], line[1:]...)
 	wrapped.Dir, wrapped.Env = cmd.Dir, cmd.Env
 	return wrapped
 }

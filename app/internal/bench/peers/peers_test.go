@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"testing"
 	"text/tabwriter"
@@ -52,11 +51,7 @@ func median(n int, measure func() time.Duration) time.Duration {
 	for i := range times {
 		times[i] = measure()
 	}
-	return middle(times)
-}
-
-func middle(times []time.Duration) time.Duration {
-	return slices.Sorted(slices.Values(times))[len(times)/2]
+	return rig.Percentile(times, 50)
 }
 
 func script(r *rig.Rig, text string) time.Duration {
@@ -91,7 +86,7 @@ func BenchmarkPeers(b *testing.B) {
 		floors = append(floors, script(r, fmt.Sprintf("seq %d | xargs -P2 -n1 /bin/true", tasks))/tasks)
 		return empty(b, tasks)
 	})
-	floor := middle(floors)
+	floor := rig.Percentile(floors, 50)
 	perTask := func(program string, count int, each time.Duration) {
 		t.row(fmt.Sprintf("%d empty tasks", count), program, ms(each)+" each", "%.2fx xargs", ratio(each, floor))
 	}
