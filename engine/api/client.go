@@ -115,6 +115,7 @@ type Action string
 // The actions. Pause suspends running tasks and starts no others; they keep
 // their GPUs. Retry runs again what did not succeed. StopWatching lets a
 // watching run end. Delete forgets an ended run and leaves its folder.
+// Release pauses a whole run and frees its GPUs: the running tasks checkpoint, end, and go on after Resume.
 const (
 	Cancel       Action = "cancel"
 	Pause        Action = "pause"
@@ -122,6 +123,7 @@ const (
 	Retry        Action = "retry"
 	StopWatching Action = "stop-watching"
 	Delete       Action = "delete"
+	Release      Action = "release"
 )
 
 // A Control applies an action to the given tasks, or to the whole run if Tasks is empty.

@@ -120,10 +120,12 @@ const (
 )
 
 // The actions on one GPU. GPUOff lets its tasks finish, and gives it no more.
+// GPUOffNow also moves its tasks away.
 // GPUOn gives tasks again to a GPU that was switched off or set aside.
 const (
-	GPUOff WorkerAction = "gpu off"
-	GPUOn  WorkerAction = "gpu on"
+	GPUOff    WorkerAction = "gpu off"
+	GPUOffNow WorkerAction = "gpu off now"
+	GPUOn     WorkerAction = "gpu on"
 )
 
 // A WorkerControl applies an action to the worker with that id or name.

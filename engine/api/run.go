@@ -21,7 +21,7 @@ func (s Seconds) Duration() time.Duration { return time.Duration(float64(s)*1e9 
 // A State is where a run or a task stands.
 type State string
 
-// The states. Only a run is ever merging.
+// The states. Only a run is ever merging, and only a task stopped. A run with stopped tasks can still succeed.
 const (
 	Waiting   State = "waiting"
 	Running   State = "running"
@@ -30,10 +30,11 @@ const (
 	Succeeded State = "succeeded"
 	Failed    State = "failed"
 	Cancelled State = "cancelled"
+	Stopped   State = "stopped"
 )
 
 // Ended reports whether the state is final. Only a retry leaves such a state.
-func (s State) Ended() bool { return s == Succeeded || s == Failed || s == Cancelled }
+func (s State) Ended() bool { return s == Succeeded || s == Failed || s == Cancelled || s == Stopped }
 
 // A Run is one submission and how far it has come.
 type Run struct {
@@ -72,6 +73,7 @@ type Counts struct {
 	Succeeded int `json:"succeeded"`
 	Failed    int `json:"failed"`
 	Cancelled int `json:"cancelled"`
+	Stopped   int `json:"stopped"`
 	// Warned counts the tasks with a warning, in any state. Skipped counts those of
 	// the succeeded that did not have to run.
 	Warned  int `json:"warned"`
@@ -110,6 +112,10 @@ type Report struct {
 	// Warnings groups the tasks with a warning in the same way.
 	Warnings []Failure    `json:"warnings,omitempty"`
 	Merge    *MergeReport `json:"merge,omitempty"`
+	Steering Steering     `json:"tune"`
+	// Revisions is empty for a run that was never changed.
+	Revisions []Revision `json:"revisions,omitempty"`
+	Code      Code       `json:"code,omitzero"`
 	// RunFile is the text of run.toml, and Dir the folder where tasks start.
 	RunFile string       `json:"-" cbor:"RunFile"`
 	Dir     string       `json:"-" cbor:"Dir"`

@@ -42,6 +42,12 @@ type Task struct {
 	// Members says, with gang = N, where each rank runs. Worker and GPUs are then
 	// rank 0's worker and the task's cards there.
 	Members []Member `json:"members,omitempty"`
+	// Values holds its placeholders: the keys of [tasks], a table's as KEY.COLUMN, and those of [values].
+	Values map[string]string `json:"values"`
+	// Metrics holds the latest value of each number that it has reported.
+	Metrics map[string]Number `json:"metrics"`
+	// Revision is that of the run's settings with which it ran, or will run.
+	Revision int `json:"revision,omitempty"`
 }
 
 // A Member is one process of a task with gang = N.
@@ -63,6 +69,8 @@ type Attempt struct {
 	Silent Seconds
 	// Deadline is set once the attempt has used 80% of its task or stall timeout.
 	Deadline *Deadline
+	// MainMetric names the one of its Metrics to show, if it has any.
+	MainMetric string
 }
 
 // A Deadline is a timeout that is about to end an attempt.

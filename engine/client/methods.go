@@ -165,3 +165,25 @@ func (c *Client) Token(ctx context.Context, q api.TokenQuery) (string, error) {
 func (c *Client) TestProfile(ctx context.Context, name string) ([]api.Step, error) {
 	return call(ctx, c, rpc.TestProfile, name)
 }
+
+// PreviewChange is part of [api.Tuner].
+func (c *Client) PreviewChange(ctx context.Context, change api.Change) (api.Impact, error) {
+	return call(ctx, c, rpc.PreviewChange, change)
+}
+
+// Change is part of [api.Tuner].
+func (c *Client) Change(ctx context.Context, change api.Change) (_ api.Impact, err error) {
+	q := rpc.ChangeRequest{Change: change}
+	if change.Retry != nil || len(change.Add) > 0 {
+		q.Visible, err = c.ownGPUs(ctx, os.Environ())
+		if err != nil {
+			return api.Impact{}, err
+		}
+	}
+	return call(ctx, c, rpc.Change, q)
+}
+
+// Curves is part of [api.Tuner].
+func (c *Client) Curves(ctx context.Context, q api.CurveQuery) ([]api.Curve, error) {
+	return call(ctx, c, rpc.Curves, q)
+}

@@ -100,8 +100,12 @@ func (l *loader) axis(n *node) Axis {
 	case n.Get("range") != nil:
 		a.Range = new(l.ends(l.Table(n, "range", "step").Get("range")))
 		a.Step = l.Int(n.Get("step"), 1, maxNumber)
+	case n.Get("log") != nil:
+		a.Spread = l.spread(n, "log")
+	case n.Get("uniform") != nil:
+		a.Spread = l.spread(n, "uniform")
 	default:
-		l.Table(n, "glob", "range", "table", "lines", "split")
+		l.Table(n, "glob", "range", "table", "lines", "log", "uniform", "split")
 		l.Failf(n, "%q needs a list, or one of glob, range, table and lines; only one key can have a split", n.Name)
 	}
 	a.Pending = a.Glob != "" || a.Table != "" || a.Lines != ""

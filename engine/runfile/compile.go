@@ -15,6 +15,7 @@ type compiled struct {
 	stdin, progress      template
 	weight               template
 	env, outputs, stages []template
+	metrics, checkpoints []template
 	// err is the first template that does not compile.
 	err error
 }
@@ -52,6 +53,12 @@ func (j *Job) compile() *compiled {
 	}
 	c.outputs = bind.all(j.Outputs)
 	c.stages = bind.all(j.Stage)
+	for _, m := range j.Metrics {
+		c.metrics = append(c.metrics, bind(m.File))
+	}
+	if j.Checkpoint != nil {
+		c.checkpoints = bind.all(j.Checkpoint.Files)
+	}
 	// If progress is read from a file, the program must write each line at once.
 	options := shell.Options{Guard: true, Strict: j.Strict, BufferFiles: j.Progress.File == ""}
 	err := c.command.compile(j.Command, j.Setup, j.Direct, options, bind)

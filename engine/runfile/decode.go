@@ -15,7 +15,8 @@ import (
 func topKeys() []string {
 	return []string{"name", "panel", "command", "setup", "stdin", "workdir", "retries", "strict", "env", "outputs",
 		"tasks", "count", "values", "resources", "timeouts", "progress", "plot", "merge", "final", "strategy",
-		"weight", "priority", "after", "profile", "gang", "stage", "exclude_gpus", "terminal", "collect", "watch"}
+		"weight", "priority", "after", "profile", "gang", "stage", "exclude_gpus", "terminal", "collect", "watch",
+		"sample", "max_running", "max_failures", "metric", "tune", "checkpoint"}
 }
 
 var (
@@ -68,6 +69,7 @@ func (l *loader) decode() {
 	l.decodeStage(root.Get("stage"))
 	l.decodeWeight(root.Get("weight"))
 	l.decodeSections()
+	l.decodeTuning()
 	l.checkGang()
 }
 

@@ -31,6 +31,7 @@ func (j *Job) Resolve() (*Job, error) {
 			return nil, &Error{Key: "tasks." + j.Axes[i].Key, Message: err.Error()}
 		}
 	}
+	resolved.drawSample()
 	err := resolved.checkCount()
 	if err == nil {
 		_, err = resolved.compiled()
@@ -45,6 +46,9 @@ func (j *Job) Resolve() (*Job, error) {
 func (j *Job) Grow(paths []string) *Job {
 	grown := j.clone()
 	grown.Axes[0].Values = slices.Concat(j.Axes[0].Values, paths)
+	if len(j.Boxes) > 0 {
+		grown.addBoxes(j.Boxes, 0, len(j.Axes[0].Values))
+	}
 	return grown
 }
 
@@ -115,6 +119,9 @@ func (j *Job) checkCount() error {
 	for i := range j.Axes {
 		count *= float64(max(1, j.Axes[i].size()))
 	}
+	if j.Sample > 0 {
+		count = float64(j.Count()) * float64(max(j.GangSize, 1))
+	}
 	if count > MaxTasks {
 		return fmt.Errorf("this makes %.0f tasks, and a run may have %d: cut it into several runs, or use a split",
 			count, MaxTasks)
@@ -138,6 +145,9 @@ func (l *loader) listInputs() {
 				l.Failf(l.axes[a.Key], "%v", err)
 			}
 		}
+	}
+	if l.Err == nil {
+		j.drawSample()
 	}
 	if err := j.checkCount(); err != nil {
 		l.Failf(l.axes[j.Axes[len(j.Axes)-1].Key], "%v", err)

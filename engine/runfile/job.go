@@ -81,6 +81,19 @@ type Job struct {
 	// succeeded and their results are merged.
 	Final *Command
 
+	// Sample, unless zero, is how many combinations of the axes are run.
+	Sample int
+	// Boxes says which combinations the tasks have. Without any, they have all, the last axis varying fastest.
+	Boxes []Box
+	// MaxRunning and MaxFailures are zero for no limit.
+	MaxRunning, MaxFailures int
+	// Metrics are read from the tasks beside those that need no set-up. Plot is among them.
+	Metrics    []Metric
+	Tune       Tune
+	Checkpoint *Checkpoint
+	// Scripts holds the absolute paths of the scripts that the command names, if they are the same for all tasks.
+	Scripts []string
+
 	// cache holds a *compiled.
 	cache atomic.Value
 }
@@ -113,6 +126,14 @@ type Axis struct {
 	Glob string
 	// Pending marks a glob, a table or a list that an earlier run will write.
 	Pending bool
+	// Spread, if set, is the interval from which [Job.Sample] has drawn Values.
+	Spread *Spread `cbor:",omitempty"`
+}
+
+// A Spread is an interval of numbers, which is covered evenly or, with Log, evenly by factors.
+type Spread struct {
+	Low, High float64
+	Log       bool
 }
 
 // A Range is a span of whole numbers with both ends included.
@@ -161,6 +182,37 @@ type Plot struct {
 	// Pattern is a regular expression with a group named "value".
 	Pattern string
 	Label   string
+}
+
+// A Metric names a number in a task's output or in one of its files.
+type Metric struct {
+	Name string
+	// Pattern is a regular expression with a group named "value".
+	Pattern string
+	// File is a template for the file to read, or empty for the task's output.
+	File string
+}
+
+// Tune says how a run's settings are compared.
+type Tune struct {
+	Metric string
+	// Maximize is set if higher is better.
+	Maximize bool
+	// Over is the key of [tasks] over which a setting's mean is taken, or empty.
+	Over      string
+	StopEarly bool
+}
+
+// Checkpoint says how a task is asked to save its state, when drover wants its place back.
+type Checkpoint struct {
+	// Signal is a name without SIG, as in "TERM".
+	Signal string
+	// Wait is how long saving may take.
+	Wait time.Duration
+	// Files holds templates for paths or patterns, relative to the task's folder. Empty means all of that folder.
+	Files []string
+	// Continue lets a task that the task timeout ends go on in a new attempt, while it makes progress.
+	Continue bool
 }
 
 // A Strategy is a way to share tasks among devices.
@@ -220,4 +272,8 @@ type Task struct {
 	// Patterns, unless it is empty, has an entry for each of Outputs: the glob
 	// pattern for an output with wildcards, and "" for any other.
 	Patterns []string
+	// MetricFiles has an entry for each of [Job.Metrics]: an absolute path, or "" for the task's output.
+	MetricFiles []string
+	// CheckpointFiles holds glob patterns for [Checkpoint.Files], relative to the task's folder.
+	CheckpointFiles []string
 }

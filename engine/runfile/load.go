@@ -49,14 +49,18 @@ type loader struct {
 // panels, none is known.
 func Load(src Source, panels Panels) (*Job, error) {
 	l := &loader{src: src, panels: panels}
-	err := l.run(l.parse, l.overlay, l.decode, l.checkFolders, l.listInputs,
-		l.checkGangValues, l.checkTemplates, l.checkValues, l.checkProgram)
-	if err != nil {
+	stages := []func(){l.parse, l.overlay, l.decode, l.checkFolders, l.listInputs, l.checkGangValues}
+	if err := l.run(append(stages, l.checks()...)...); err != nil {
 		return nil, err
 	}
 	l.job.Text = l.root.Document()
 	l.job.Notes = l.notes
 	return l.job, nil
+}
+
+// checks lists the stages for a job whose inputs are listed.
+func (l *loader) checks() []func() {
+	return []func(){l.checkTemplates, l.checkValues, l.checkProgram}
 }
 
 // CheckPanel finds the mistakes in a panel that do not depend on what its form

@@ -173,11 +173,12 @@ func (l *loader) checkPathField(f *form.Field, value *node) {
 // key at the end of the file, where TOML puts it into the last section.
 func (l *loader) relocate() {
 	loose := []string{"strategy", "weight", "priority", "after", "profile", "gang", "stage",
-		"exclude_gpus", "terminal", "collect", "watch", "final", "retries", "outputs", "strict"}
-	for _, name := range []string{"tasks", "resources", "progress", "timeouts"} {
+		"exclude_gpus", "terminal", "collect", "watch", "final", "retries", "outputs", "strict",
+		"sample", "max_running", "max_failures"}
+	for _, name := range []string{"tasks", "resources", "progress", "timeouts", "tune", "checkpoint"} {
 		section := l.root.Get(name)
 		for _, e := range section.Entries() {
-			axis := name == "tasks" && (mentions(l.root, e.Name) || e.Name == "weight" && !e.Scalar())
+			axis := name == "tasks" && (mentions(l.root, e.Name) || e.Name == "weight" && !e.Scalar() || e.Name == "sample")
 			if slices.Contains(loose, e.Name) && !axis && l.root.Get(e.Name) == nil {
 				l.root.Set(section.Take(e.Name), e.Name)
 			}

@@ -30,6 +30,15 @@ func (j *Job) RenderAt(values []string, at Place, root string) (Task, error) {
 	if j.Progress.File != "" {
 		t.ProgressFile = s.path(c.progress.fill(s))
 	}
+	for i, m := range j.Metrics {
+		t.MetricFiles = append(t.MetricFiles, "")
+		if m.File != "" {
+			t.MetricFiles[i] = s.path(c.metrics[i].fill(s))
+		}
+	}
+	for _, file := range c.checkpoints {
+		t.CheckpointFiles = append(t.CheckpointFiles, file.fillPattern(s))
+	}
 	return t, cmp.Or(err, s.err)
 }
 

@@ -2,6 +2,7 @@ package runfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -22,6 +23,9 @@ func (j *Job) Count() int {
 	if j.Split != nil {
 		return 0
 	}
+	if n := len(j.Boxes); n > 0 {
+		return j.Boxes[n-1].First + j.Boxes[n-1].size()
+	}
 	count := 1
 	for i := range j.Axes {
 		count *= j.Axes[i].size()
@@ -29,14 +33,46 @@ func (j *Job) Count() int {
 	return count
 }
 
-func (a *Axis) size() int {
-	if a.Range != nil {
+// size counts the values of an axis. Those that were added to a range or to packed rows come after these.
+func (a *Axis) size() int { return a.compactSize() + len(a.Values) + len(a.Rows) }
+
+func (a *Axis) compactSize() int {
+	switch {
+	case a.Range != nil:
 		return int((a.Range.Last-a.Range.First)/max(a.Step, 1) + 1)
-	}
-	if a.Packed != nil {
+	case a.Packed != nil:
 		return a.Packed.rows.Len()
 	}
-	return len(a.Values) + len(a.Rows)
+	return 0
+}
+
+// appendValues appends the value at a position, or for a table the cells of that row.
+func (a *Axis) appendValues(values []string, at int) []string {
+	switch compact := a.compactSize(); {
+	case at < compact && a.Range != nil:
+		return append(values, strconv.FormatInt(a.Range.First+int64(at)*max(a.Step, 1), 10))
+	case at < compact:
+		return append(values, a.Packed.rows.Row(at)...)
+	case len(a.Rows) > 0:
+		return append(values, a.Rows[at-compact]...)
+	default:
+		return append(values, a.Values[at-compact])
+	}
+}
+
+// Keys lists the keys of [tasks].
+func (j *Job) Keys() (keys []string) {
+	for i := range j.Axes {
+		if key := j.Axes[i].Key; key != "" {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// axisOf returns the number of the axis with a key, or of count, or -1.
+func (j *Job) axisOf(key string) int {
+	return slices.IndexFunc(j.Axes, func(a Axis) bool { return cmp.Or(a.Key, "count") == key })
 }
 
 // width is how many of a task's values the axis gives.
@@ -45,26 +81,32 @@ func (a *Axis) width() int { return max(1, len(a.Columns)) }
 // Values returns what sets a task apart: a value for each axis, and for a
 // table one for each column. It is nil for an index that the job lacks.
 func (j *Job) Values(index int) []string {
-	rest := j.Count()
-	if index < 0 || index >= rest {
+	if index < 0 || index >= j.Count() {
 		return nil
 	}
 	values := make([]string, 0, len(j.Axes))
-	for i := range j.Axes {
-		a := &j.Axes[i]
-		rest /= a.size()
-		switch at := index / rest % a.size(); {
-		case a.Range != nil:
-			values = append(values, strconv.FormatInt(a.Range.First+int64(at)*max(a.Step, 1), 10))
-		case a.Packed != nil:
-			values = append(values, a.Packed.rows.Row(at)...)
-		case len(a.Rows) > 0:
-			values = append(values, a.Rows[at]...)
-		default:
-			values = append(values, a.Values[at])
-		}
+	for i, at := range j.positions(index) {
+		values = j.Axes[i].appendValues(values, at)
 	}
 	return values
+}
+
+// ValueNames returns the placeholder of each of [Job.Values]: a key, or KEY.COLUMN for a table. It is "" for count,
+// and for a column without a name.
+func (j *Job) ValueNames() (names []string) {
+	for i := range j.Axes {
+		a := &j.Axes[i]
+		if len(a.Columns) == 0 {
+			names = append(names, a.Key)
+		}
+		for _, column := range a.Columns {
+			if column != "" {
+				column = a.Key + "." + column
+			}
+			names = append(names, column)
+		}
+	}
+	return names
 }
 
 // Label describes a task in a few words, as in "a.tif lr=0.1".
@@ -88,7 +130,7 @@ func (j *Job) Label(index int) string {
 // needs to render the tasks whose values it is sent.
 func (j *Job) Recipe() *Job {
 	recipe := j.clone()
-	recipe.Text, recipe.WeightList = "", nil
+	recipe.Text, recipe.WeightList, recipe.Boxes = "", nil, nil
 	for i := range recipe.Axes {
 		recipe.Axes[i].Values, recipe.Axes[i].Rows, recipe.Axes[i].Packed = nil, nil, nil
 	}

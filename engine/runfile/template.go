@@ -89,13 +89,18 @@ func (t *template) pattern(s *scope) string {
 	if !slices.ContainsFunc(t.text, glob.HasWildcards) {
 		return ""
 	}
-	values := t.values(s)
-	for i, value := range values {
-		values[i] = glob.Escape(value)
-	}
-	pattern := t.join(values)
+	pattern := t.fillPattern(s)
 	if filepath.IsAbs(pattern) {
 		return filepath.Clean(pattern)
 	}
 	return filepath.Join(glob.Escape(s.path(".")), pattern)
+}
+
+// fillPattern is like fill, for a glob pattern in which values stand for themselves.
+func (t *template) fillPattern(s *scope) string {
+	values := t.values(s)
+	for i, value := range values {
+		values[i] = glob.Escape(value)
+	}
+	return t.join(values)
 }

@@ -18,15 +18,18 @@ type StoredOrder struct {
 // It is apart from [runfile.Job] so that the API and the stored format can change independently.
 type StoredJob struct {
 	messages.Recipe
-	Panel, Text, Profile      string
-	Blocks, Priority          int
-	Doubts, Notes, TaskDoubts []string
-	After, ExcludeGPUs        []string
-	Watch                     *runfile.Watch
-	WeightList                []float32
-	Timeouts                  timeouts.Values
-	Plot                      runfile.Plot
-	Strategy                  runfile.Strategy
+	Panel, Text, Profile            string
+	Blocks, Priority                int
+	Doubts, Notes, TaskDoubts       []string
+	After, ExcludeGPUs              []string
+	Watch                           *runfile.Watch
+	WeightList                      []float32
+	Timeouts                        timeouts.Values
+	Plot                            runfile.Plot
+	Strategy                        runfile.Strategy
+	Sample, MaxRunning, MaxFailures int           `cbor:",omitempty"`
+	Tune                            runfile.Tune  `cbor:",omitzero"`
+	Boxes                           []runfile.Box `cbor:",omitempty"`
 }
 
 // Stored returns the order's stored form, which is nil for a nil order.
@@ -40,6 +43,7 @@ func (o *Order) Stored() *StoredOrder {
 		Blocks: j.Blocks, Priority: j.Priority,
 		Doubts: j.Doubts, Notes: j.Notes, TaskDoubts: j.TaskDoubts, After: j.After, ExcludeGPUs: j.ExcludeGPUs,
 		Watch: j.Watch, WeightList: j.WeightList, Timeouts: j.Timeouts, Plot: j.Plot, Strategy: j.Strategy,
+		Sample: j.Sample, MaxRunning: j.MaxRunning, MaxFailures: j.MaxFailures, Tune: j.Tune, Boxes: j.Boxes,
 	}}
 }
 
@@ -49,6 +53,7 @@ func (o *StoredOrder) restore() *Order {
 	j.Blocks, j.Priority = s.Blocks, s.Priority
 	j.Doubts, j.Notes, j.TaskDoubts, j.After, j.ExcludeGPUs = s.Doubts, s.Notes, s.TaskDoubts, s.After, s.ExcludeGPUs
 	j.Watch, j.WeightList, j.Timeouts, j.Plot, j.Strategy = s.Watch, s.WeightList, s.Timeouts, s.Plot, s.Strategy
+	j.Sample, j.MaxRunning, j.MaxFailures, j.Tune, j.Boxes = s.Sample, s.MaxRunning, s.MaxFailures, s.Tune, s.Boxes
 	order.Job = j
 	return &order
 }

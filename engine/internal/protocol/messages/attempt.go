@@ -7,6 +7,7 @@ import (
 
 	"drover/engine/api"
 	"drover/engine/internal/files/outputs"
+	"drover/engine/internal/observe/series"
 	"drover/engine/internal/protocol/limits"
 	"drover/engine/runfile"
 )
@@ -24,7 +25,8 @@ func (id AttemptID) String() string { return fmt.Sprintf("%d.%d.%d", id.Run, id.
 // A SlotID identifies a booking of GPUs and CPUs. The attempts of a slot run one after another.
 type SlotID uint64
 
-// A Run is what a worker needs to know of a run before its first task.
+// A Run is what a worker needs to know of a run before its first task. It comes again when the run has been
+// revised, and then holds for the starts that follow.
 type Run struct {
 	ID api.RunID
 	// Recipe is without the lists of inputs.
@@ -93,6 +95,8 @@ const (
 	Suspend
 	Resume
 	GiveBack
+	// Checkpoint sends the signal of the run's [checkpoint]. Terminate follows once its wait is over.
+	Checkpoint
 )
 
 // A Signal is an order for one attempt.
@@ -113,6 +117,10 @@ type Progress struct {
 	Exited bool `cbor:"6,keyasint,omitempty"`
 	// Restarts rises whenever the earlier fractions turn out to have covered only a part of the task.
 	Restarts int `cbor:"20,keyasint,omitempty"`
+	// Metrics holds all that the attempt has reported, in the order in which their names first came.
+	Metrics []series.Metric `cbor:"60,keyasint,omitempty"`
+	// Curves comes only now and then. It then has every metric with two points or more.
+	Curves []series.Curve `cbor:"61,keyasint,omitempty"`
 }
 
 // An Outcome is how an attempt ended, as far as its worker can tell.
@@ -167,6 +175,13 @@ type End struct {
 	// Empty and Filled are as in [outputs.Findings].
 	Empty  outputs.Set `cbor:"31,keyasint,omitempty"`
 	Filled outputs.Set `cbor:"32,keyasint,omitempty"`
+	// Metrics and Curves are the last of those in [Progress], whatever the outcome.
+	Metrics []series.Metric `cbor:"60,keyasint,omitempty"`
+	Curves  []series.Curve  `cbor:"61,keyasint,omitempty"`
+	// Saved says that the attempt has left a whole checkpoint, other than the one that it started from.
+	Saved bool `cbor:"62,keyasint,omitempty"`
+	// Hashes holds the SHA-256 of each of the recipe's Scripts when the attempt started, or "" if it was unreadable.
+	Hashes []string `cbor:"63,keyasint,omitempty"`
 }
 
 // StrictReason says why doubts fail a task of a strict run.

@@ -16,8 +16,9 @@ import (
 const Protocol = 2
 
 // Revision counts the additions to the protocol that a worker must not ignore. A worker of an earlier revision finishes
-// its tasks, but gets no run that needs those additions. Revision 1 added strict and gang = N.
-const Revision = 1
+// its tasks, but gets no run that needs those additions. Revision 1 added strict and gang = N, and
+// revision 2 metrics, checkpoints and revised runs.
+const Revision = 2
 
 // A worker has two connections, so that bulk data never holds up a heartbeat.
 const (
@@ -119,6 +120,8 @@ type GPUReading struct {
 	Cards []visible.Card `cbor:",omitempty"`
 	// Slots replaces [Hello.Slots], which is too low if the driver had not yet listed the GPUs.
 	Slots int `cbor:",omitempty"`
+	// Driver is the version of the NVIDIA driver.
+	Driver string `cbor:",omitempty"`
 }
 
 // A GPU is one card's readings. Others lists the processes that do not belong to the worker's tasks.

@@ -18,6 +18,9 @@ type Recipe struct {
 	Progress                        runfile.Progress
 	Collect                         *runfile.Collect
 	Merges                          []runfile.Merge
+	Metrics                         []runfile.Metric    `cbor:",omitempty"`
+	Checkpoint                      *runfile.Checkpoint `cbor:",omitempty"`
+	Scripts                         []string            `cbor:",omitempty"`
 }
 
 // RecipeOf returns a job's recipe.
@@ -27,7 +30,7 @@ func RecipeOf(j *runfile.Job) Recipe {
 		Env: j.Env, Constants: j.Constants, Outputs: j.Outputs, SharedOutputs: j.SharedOutputs, Stage: j.Stage,
 		Strict: j.Strict, Terminal: j.Terminal, Direct: j.Direct, Gang: j.Gang, GangSize: j.GangSize, Axes: j.Axes,
 		Split: j.Split, Resources: j.Resources, Progress: j.Progress, Collect: j.Collect, Merges: j.Merges,
-		Retries: j.Retries,
+		Retries: j.Retries, Metrics: j.Metrics, Checkpoint: j.Checkpoint, Scripts: j.Scripts,
 	}
 }
 
@@ -38,6 +41,6 @@ func (r Recipe) Job() *runfile.Job {
 		Env: r.Env, Constants: r.Constants, Outputs: r.Outputs, SharedOutputs: r.SharedOutputs, Stage: r.Stage,
 		Strict: r.Strict, Terminal: r.Terminal, Direct: r.Direct, Gang: r.Gang, GangSize: r.GangSize, Axes: r.Axes,
 		Split: r.Split, Resources: r.Resources, Progress: r.Progress, Collect: r.Collect, Merges: r.Merges,
-		Retries: r.Retries,
+		Retries: r.Retries, Metrics: r.Metrics, Checkpoint: r.Checkpoint, Scripts: r.Scripts,
 	}
 }

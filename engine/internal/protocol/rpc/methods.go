@@ -36,6 +36,12 @@ type ControlRequest struct {
 	Caller
 }
 
+// A ChangeRequest is a change, and who asks for it.
+type ChangeRequest struct {
+	api.Change
+	Caller
+}
+
 // The methods, as in [api.Client].
 const (
 	Check          Method[api.Submission, api.Preview]      = "check"
@@ -63,6 +69,9 @@ const (
 	ControlWorker  Method[api.WorkerControl, Nothing]       = "control worker"
 	Token          Method[api.TokenQuery, string]           = "token"
 	TestProfile    Method[string, []api.Step]               = "test profile"
+	PreviewChange  Method[api.Change, api.Impact]           = "preview change"
+	Change         Method[ChangeRequest, api.Impact]        = "change"
+	Curves         Method[api.CurveQuery, []api.Curve]      = "curves"
 )
 
 // GiveWay asks a master that drover started by itself to close.

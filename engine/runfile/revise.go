@@ -1,0 +1,139 @@
+package runfile
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+
+	"drover/engine/internal/config/tomltree"
+	"drover/engine/internal/form"
+)
+
+// Revise returns the job with the overrides of src applied, and with more values for some keys of [tasks], each given
+// as KEY=VALUES. The job's tasks keep their indices, and its inputs are not listed again. The text of src is ignored.
+// If nothing changes, it returns the job itself. Its errors are [*Error].
+func (j *Job) Revise(src Source, add []string, panels Panels) (*Job, error) {
+	src.Text, src.Pack = j.Text, false
+	before := &loader{src: src}
+	if err := before.run(before.parse, before.decode); err != nil {
+		return nil, err
+	}
+	l := &loader{src: src}
+	r := revision{l, j, before.job}
+	stages := []func(){l.parse, func() { r.override(panels) }, l.decode, r.keepFixedKeys, r.keepTasks}
+	for _, addition := range add {
+		stages = append(stages, func() { r.add(addition) })
+	}
+	if err := l.run(slices.Concat(stages, []func(){l.checkFolders}, l.checks())...); err != nil {
+		return nil, err
+	}
+	l.job.Text, l.job.Notes = l.root.Document(), j.Notes
+	if l.job.Text == before.root.Document() && slices.Equal(l.job.wholeBox().To, j.wholeBox().To) {
+		return j, nil
+	}
+	return l.job, nil
+}
+
+// A revision loads a job's text again, with changes.
+type revision struct {
+	*loader
+	// current is the job to revise. declared is what its text says, with no inputs listed.
+	current, declared *Job
+}
+
+// override applies the overrides, which may name the fields of the job's panel.
+func (r revision) override(panels Panels) {
+	if text, known := panels.Text(r.current.Panel); known {
+		// A panel that has been broken since only loses its fields.
+		panel, _ := tomltree.Parse("panel "+r.current.Panel, text)
+		r.fields = form.Read(new(tomltree.Reader), panel.Get("field"))
+	}
+	for _, assignment := range r.src.Set {
+		key, text, assigns := strings.Cut(assignment, "=")
+		key = strings.TrimPrefix(strings.TrimSpace(key), "values.")
+		at := slices.IndexFunc(r.fields, func(f form.Field) bool { return f.Name == key })
+		if !assigns || at < 0 || r.root.Get("tasks", key) != nil && r.fields[at].Path()[0] != "tasks" {
+			r.set(assignment)
+			continue
+		}
+		r.fill(&r.fields[at], tomltree.Origin{File: "field " + key}.NewString(text), nil, nil)
+	}
+	r.fields = nil
+}
+
+func (r revision) refuse(key, format string, args ...any) {
+	r.Failf(tomltree.Origin{Key: key}.NewString(""), format, args...)
+}
+
+// keepFixedKeys refuses changes to the keys that say what the tasks are, and how their results belong together.
+func (r revision) keepFixedKeys() {
+	was, now := r.declared, r.job
+	const tasks, results = "it decides which tasks the run has", "the results so far depend on it"
+	for _, key := range []struct {
+		name, reason string
+		same         bool
+	}{
+		{"gang", tasks, was.Gang == now.Gang && was.GangSize == now.GangSize},
+		{"split", tasks, reflect.DeepEqual(was.Split, now.Split) && was.Blocks == now.Blocks},
+		{"watch", tasks, reflect.DeepEqual(was.Watch, now.Watch)},
+		{"sample", tasks, was.Sample == now.Sample},
+		{"after", tasks, slices.Equal(was.After, now.After)},
+		{"merge", results, reflect.DeepEqual(was.Merges, now.Merges)},
+		{"collect", results, reflect.DeepEqual(was.Collect, now.Collect)},
+		{"panel", "the run was made from it", was.Panel == now.Panel},
+	} {
+		if !key.same {
+			r.refuse(key.name, "%s cannot be changed, since %s: start a new run", key.name, key.reason)
+		}
+	}
+}
+
+// keepTasks gives the new job the inputs of the current one. A key with a single value may get another.
+func (r revision) keepTasks() {
+	const useAdd = "the tasks keep their values of %[1]s. To try others, use `drover add RUN %[1]s=VALUES`"
+	j := r.job
+	if keys := j.Keys(); !slices.Equal(keys, r.declared.Keys()) || len(j.Axes) != len(r.declared.Axes) {
+		r.refuse("tasks", "the keys of [tasks] cannot be changed, and a shared value cannot become a list: start a new run")
+		return
+	}
+	for i := range j.Axes {
+		a, listed := &j.Axes[i], r.current.Axes[i]
+		if reflect.DeepEqual(*a, r.declared.Axes[i]) {
+			*a = listed
+			continue
+		}
+		key := cmp.Or(a.Key, "count")
+		if err := j.list(a); err != nil {
+			r.refuse(key, "%v", err)
+		}
+		if listed.size() != 1 || len(a.Values) != 1 || len(listed.Columns) > 0 || i == 0 && j.Watch != nil {
+			r.refuse(key, useAdd, key)
+		}
+	}
+	j.Boxes, j.TaskDoubts = r.current.Boxes, r.current.TaskDoubts
+}
+
+// Outline returns as little of the job as [Job.WithTasksOf] needs to make it whole again.
+func (j *Job) Outline() *Job {
+	outline := j.Recipe()
+	for i := range j.Axes {
+		if a := &j.Axes[i]; a.size() > 0 && len(a.Columns) == 0 {
+			outline.Axes[i].Values = a.appendValues(nil, 0)
+		}
+	}
+	return outline
+}
+
+// WithTasksOf takes the outline of an earlier revision of a job, and returns that revision with the job's tasks.
+func (j *Job) WithTasksOf(latest *Job) *Job {
+	whole := j.clone()
+	whole.Axes, whole.Boxes = slices.Clone(latest.Axes), latest.Boxes
+	for i, earlier := range j.Axes {
+		a := &whole.Axes[i]
+		if len(earlier.Values) > 0 && a.Range == nil && len(a.Values) > 0 && a.Values[0] != earlier.Values[0] {
+			a.Values = slices.Concat(earlier.Values[:1], a.Values[1:])
+		}
+	}
+	return whole
+}
