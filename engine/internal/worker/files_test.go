@@ -58,6 +58,18 @@ func TestAWorkerOnAnotherDiskStagesInputsAndSendsOutputs(t *testing.T) {
 	}
 }
 
+func TestARevisionCanStageInputsThatTheRunLacked(t *testing.T) {
+	m := newMaster(t)
+	m.write("input", "the input")
+	m.submitUnshared(command("true"))
+	m.start(task(1, 1))
+	m.serveFiles(m.submitUnshared(command("cat input") + "stage = ['input']"))
+	m.ended(1, messages.Interrupted)
+	m.start(task(0, 1))
+	m.ended(0, messages.Succeeded)
+	m.wantStdout(0, "the input")
+}
+
 func TestASuccessWhoseFilesAreRefusedDoesNotCount(t *testing.T) {
 	m := newMaster(t)
 	m.serveFiles(m.submitUnshared(command("echo result")))

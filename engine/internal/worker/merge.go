@@ -106,7 +106,8 @@ func (m *merger) inspect(a *attempt, at site, end *messages.End) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if at.workspace != nil && m.table.run(a.ID.Run) == a.run {
+	latest := m.table.run(a.ID.Run)
+	if at.workspace != nil && latest != nil && latest.runState == a.run.runState {
 		if m.unshared[a.ID.Run] == nil {
 			m.unshared[a.ID.Run] = map[int]string{}
 		}

@@ -117,7 +117,7 @@ func (s *stager) prepare(a *attempt) (site, error) {
 	if err != nil {
 		return site{}, fmt.Errorf("cannot make the task's folder on %s: %w", s.config.Name, err)
 	}
-	release, err := workspace.Stage(a.ctx, a.ID)
+	release, err := workspace.Stage(a.ctx, a.ID, a.run.Recipe)
 	if err != nil {
 		return site{}, err
 	}

@@ -29,12 +29,18 @@ type table struct {
 	attempts map[messages.AttemptID]*attempt
 }
 
+// A run is one revision of a run. An attempt keeps the one with which it came.
 type run struct {
 	messages.Run
 	// Recipe fills in the run's tasks.
 	Recipe *runfile.Job
 	// env is the environment that the run's tasks start from.
 	env []string
+	*runState
+}
+
+// runState is what all revisions of a run share.
+type runState struct {
 	// gangs holds the gangs with members on this worker, by index. The lock of [gangs] guards it.
 	gangs map[int]*localGang
 	files runFiles
@@ -55,18 +61,20 @@ func newTable(ctx context.Context, outbox *outbox) *table {
 	}
 }
 
+// addRun sets the revision for the starts that follow.
 func (t *table) addRun(spec messages.Run, exe string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	state := &runState{gangs: map[int]*localGang{}}
 	if old := t.runs[spec.ID]; old != nil && old.Marker == spec.Marker {
-		return
+		state = old.runState
 	}
 	if spec.Env == nil {
 		spec.Env = os.Environ()
 	}
 	spec.Limits = spec.Limits.Unlike()
 	env := WithDrover(spec.Env, exe)
-	t.runs[spec.ID] = &run{Run: spec, Recipe: spec.Recipe.Job(), env: env, gangs: map[int]*localGang{}}
+	t.runs[spec.ID] = &run{Run: spec, Recipe: spec.Recipe.Job(), env: env, runState: state}
 }
 
 func (t *table) run(id api.RunID) *run {

@@ -80,6 +80,19 @@ func TestASlotRunsItsTasksInOrderWhileOtherSlotsGoOn(t *testing.T) {
 	m.wantFile(filepath.Join(m.dir, "order"), "3\n2\n1\n0\n")
 }
 
+func TestARevisionHoldsOnlyForTheStartsThatFollow(t *testing.T) {
+	m := newMaster(t)
+	m.submit(command(awaitGo + "; echo old"))
+	m.start(task(0, 1), task(1, 1))
+	m.submit(command("echo new"))
+	m.start(task(2, 1))
+	m.sync()
+	m.letGo()
+	m.ended(2, messages.Succeeded)
+	m.wantStdout(1, "ready\nold\n")
+	m.wantStdout(2, "new\n")
+}
+
 func TestOnlyATaskThatHasNotStartedIsGivenBack(t *testing.T) {
 	m := newMaster(t)
 	m.submit(command(`echo $DROVER_INDEX >> ran; ` + awaitGo))

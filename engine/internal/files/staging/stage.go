@@ -11,6 +11,7 @@ import (
 
 	"drover/engine/internal/protocol/mesh"
 	"drover/engine/internal/protocol/messages"
+	"drover/engine/runfile"
 	"drover/transport"
 )
 
@@ -18,11 +19,14 @@ import (
 const treeSize = 256 << 10
 
 // Stage puts an attempt's inputs under Root, where they stay until release is called. If the master is away, Stage
-// waits for it.
-func (b *Workspace) Stage(ctx context.Context, id messages.AttemptID) (release func(), err error) {
+// waits for it. job is the attempt's revision of the run.
+func (b *Workspace) Stage(ctx context.Context, id messages.AttemptID, job *runfile.Job) (release func(), err error) {
+	if err := os.MkdirAll(b.Root+job.Dir, 0o700); err != nil {
+		return nil, err
+	}
 	var held []string
 	release = func() { b.release(held) }
-	if len(b.job.Stage) == 0 {
+	if len(job.Stage) == 0 {
 		return release, nil
 	}
 	// The whole step is repeated, because a restarted master sends no file until it has listed the inputs again.

@@ -110,7 +110,7 @@ func noise(n int) []byte {
 }
 
 func (h *fixture) stage(b *Workspace) (release func()) {
-	release, err := b.Stage(h.t.Context(), attempt(0))
+	release, err := b.Stage(h.t.Context(), attempt(0), h.job)
 	if err != nil {
 		h.t.Error(err)
 		return func() {}
@@ -164,7 +164,7 @@ func TestCacheGoesByContent(t *testing.T) {
 	}
 
 	_ = os.Remove(filepath.Join(h.dir, "in"))
-	if _, err := h.workspace(scratch).Stage(t.Context(), attempt(0)); err == nil || !strings.Contains(err.Error(), h.dir+"/in") {
+	if _, err := h.workspace(scratch).Stage(t.Context(), attempt(0), h.job); err == nil || !strings.Contains(err.Error(), h.dir+"/in") {
 		t.Errorf("a missing input gave %v", err)
 	}
 }

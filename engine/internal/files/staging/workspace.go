@@ -23,7 +23,8 @@ type Workspace struct {
 
 	worker *Worker
 	run    api.RunID
-	job    *runfile.Job
+	// job may be any revision of the run, so only the keys that no revision changes are read from it.
+	job *runfile.Job
 	// Each worker that uses Output holds a shared lock on presence.
 	presence *os.File
 
@@ -49,9 +50,6 @@ func (w *Worker) Workspace(run api.RunID, marker string, job *runfile.Job) (*Wor
 	err := b.enter()
 	if err == nil {
 		b.Root, err = os.MkdirTemp(b.Output, "root")
-		if err == nil {
-			err = os.MkdirAll(b.Root+job.Dir, 0o700)
-		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w; set scratch in the profile, or %s, to a folder with room", err, ScratchVariable)
