@@ -53,7 +53,8 @@ Exit status: 0 success, 1 the run failed or was cancelled, 2 bad usage or a bad 
 		}
 	}
 	group("Start runs", c.runCommand(), c.planCommand(), c.panelsCommand(), c.exampleCommand(), c.cistemCommand())
-	group("Look at runs", c.statusCommand(), c.waitCommand(), c.reportCommand(), c.logsCommand(), c.whyCommand())
+	group("Look at runs", c.statusCommand(), c.waitCommand(), c.reportCommand(), c.logsCommand(), c.whyCommand(),
+		c.tableCommand())
 	group("Steer runs",
 		c.controlCommand(api.Cancel, "End a run, or some of its tasks"),
 		c.controlCommand(api.Pause, "Suspend a run, or some of its tasks"),

@@ -64,13 +64,13 @@ func taskRecord(t api.Task) []string {
 		peak = strconv.FormatInt(t.PeakGPUMemory, 10)
 	}
 	return []string{
-		strconv.Itoa(t.Index), inert(t.Label), string(t.State), strconv.Itoa(t.Attempts), exit,
-		inert(Place(t)), inert(t.Device), started, seconds, peak, inert(t.Reason),
+		strconv.Itoa(t.Index), Inert(t.Label), string(t.State), strconv.Itoa(t.Attempts), exit,
+		Inert(Place(t)), Inert(t.Device), started, seconds, peak, Inert(t.Reason),
 	}
 }
 
-// inert keeps a spreadsheet from taking a text for a formula.
-func inert(text string) string {
+// Inert keeps a spreadsheet from taking a text for a formula.
+func Inert(text string) string {
 	if rest := strings.TrimLeft(text, " \t\r\n"); rest != "" && strings.ContainsAny(rest[:1], "=+-@") {
 		return "'" + text
 	}
