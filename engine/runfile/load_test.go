@@ -219,6 +219,7 @@ discard = true
 		Resources: runfile.Resources{GPUs: runfile.AutoGPUs, GPUMemory: 6 << 30, CPUs: 4, AlsoCPUs: true},
 		Timeouts:  timeouts.Values{timeouts.Task: 2 * time.Hour, timeouts.Stall: timeouts.Off},
 		Progress:  runfile.Progress{File: "mdinfo"}, Plot: runfile.Plot{Pattern: `loss (?P<value>\S+)`},
+		Metrics:  []runfile.Metric{{Name: "plot", Pattern: `loss (?P<value>\S+)`}},
 		Strategy: runfile.Even, Priority: 5, After: []string{"3", "prep"}, ExcludeGPUs: []string{"0", "node:GPU-1f"},
 		Stage: []string{"{{m}}"}, Collect: &runfile.Collect{Dir: src.Dir + "/flat"}, Final: &runfile.Command{Argv: []string{"ls", "{{out}}"}},
 		Merges: []runfile.Merge{{Op: "max", File: "mip.mrc", Carry: []string{"psi.mrc"}, Half: true, Discard: true}},

@@ -2,6 +2,7 @@ package runfile
 
 import (
 	"cmp"
+	"encoding/json"
 	"reflect"
 	"slices"
 	"strings"
@@ -136,4 +137,19 @@ func (j *Job) WithTasksOf(latest *Job) *Job {
 		}
 	}
 	return whole
+}
+
+// StartsLike reports whether the job starts a task as another revision of it would.
+func (j *Job) StartsLike(other *Job) bool {
+	start := func(j *Job) *Job {
+		s := j.Outline()
+		s.Name, s.Priority, s.MaxRunning, s.MaxFailures, s.Tune, s.Timeouts = "", 0, 0, 0, Tune{}, nil
+		s.Doubts, s.Notes, s.Final = nil, nil, nil
+		return s
+	}
+	// By way of JSON, an empty list equals none.
+	a, _ := json.Marshal(start(j))
+	b, _ := json.Marshal(start(other))
+	empty := strings.NewReplacer("[]", "null", "{}", "null")
+	return empty.Replace(string(a)) == empty.Replace(string(b))
 }

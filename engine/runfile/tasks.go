@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -107,6 +108,19 @@ func (j *Job) ValueNames() (names []string) {
 		}
 	}
 	return names
+}
+
+// Placeholders returns a task's values by their names, with those that all tasks share.
+func (j *Job) Placeholders(index int) map[string]string {
+	values, names := j.Values(index), j.ValueNames()
+	all := make(map[string]string, len(values)+len(j.Constants))
+	maps.Copy(all, j.Constants)
+	for i, value := range values {
+		if names[i] != "" {
+			all[names[i]] = value
+		}
+	}
+	return all
 }
 
 // Label describes a task in a few words, as in "a.tif lr=0.1".

@@ -32,6 +32,7 @@ const (
 // A Session is a client that has to be closed.
 type Session interface {
 	api.Client
+	api.Tuner
 	Notices(ctx context.Context) ([]api.Notice, error)
 	Close() error
 }
@@ -152,7 +153,7 @@ func (c *cli) exit(err error) int {
 }
 
 // client returns the client, which connects to the master when it is first used.
-func (c *cli) client() api.Client {
+func (c *cli) client() Session {
 	if c.session == nil {
 		c.session = c.Connect(c.home, c.attach)
 		go c.watchMaster(c.ctx, c.session)

@@ -16,10 +16,20 @@ func (c *cli) controlCommand(action api.Action, short string) *cobra.Command {
 	if action == api.StopWatching || action == api.Delete {
 		cmd = command(string(action)+" RUN", cobra.ExactArgs(1), short)
 	}
+	var release bool
+	if action == api.Pause {
+		cmd.Flags().BoolVar(&release, "release", false, "have the tasks checkpoint and end, which frees their GPUs")
+	}
 	cmd.RunE = c.onRun(func(ctx context.Context, id api.RunID, rest []string) error {
 		tasks, err := parseIndices(rest)
 		if err != nil {
 			return err
+		}
+		if release {
+			action = api.Release
+			if report, err := c.client().Report(ctx, id); err == nil && !report.Steering.Checkpoints {
+				fmt.Fprintf(c.stderr, "Run %d has no [checkpoint], so the tasks that are running will start over.\n", id)
+			}
 		}
 		run, err := c.client().Control(ctx, api.Control{Run: id, Action: action, Tasks: tasks})
 		if err != nil {

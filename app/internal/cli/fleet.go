@@ -22,8 +22,15 @@ func (c *cli) gpusCommand() *cobra.Command {
 	add := func(word string, action api.WorkerAction, short string) {
 		sub := command(word+" GPU", cobra.ExactArgs(1), short)
 		sub.Long = short + ".\n\nGPU is an index on this host, HOST:INDEX, or the start of a UUID."
+		var now bool
+		if action == api.GPUOff {
+			sub.Flags().BoolVar(&now, "now", false, "move its tasks away, from their checkpoints if they have any")
+		}
 		sub.RunE = c.action(func(ctx context.Context, args []string) error {
 			control := api.WorkerControl{Action: action, GPU: args[0]}
+			if now {
+				control.Action = api.GPUOffNow
+			}
 			if host, gpu, found := strings.Cut(args[0], ":"); found {
 				control.Worker, control.GPU = host, gpu
 			}

@@ -32,6 +32,7 @@ func (c *cli) reportCommand() *cobra.Command {
 		if err := c.printBlocks(ctx, id); err != nil {
 			return err
 		}
+		fmt.Fprint(c.stdout, revisions(report))
 		c.printFailures(ctx, c.stdout, report)
 		printWarnings(c.stdout, report)
 		return nil
@@ -66,6 +67,18 @@ func statistics(r api.Report) string {
 			units.FormatSize(m.BytesSent), units.FormatSize(m.BytesSaved), m.LargestError))
 	}
 	return t.flush()
+}
+
+// revisions says which tasks ran with what. It is empty for a run that was never changed.
+func revisions(r api.Report) string {
+	if len(r.Revisions) == 0 {
+		return ""
+	}
+	t := newTable("REVISION", "CHANGE", "TASKS")
+	for _, rev := range r.Revisions {
+		t.row(rev.Number, cmp.Or(strings.Join(rev.Changes, "; "), "as submitted"), cmp.Or(rev.Tasks, "none"))
+	}
+	return "\n" + t.flush()
 }
 
 // printBlocks lists which device did which part of a split range. It prints nothing for other runs.
@@ -132,6 +145,9 @@ func describeTask(run api.RunID, t api.Task) string {
 	text := printable(line) + "\n" + indented(cmp.Or(t.LastLines, t.Cause))
 	if t.Advice != "" {
 		text += "  " + printable(t.Advice) + "\n"
+	}
+	if t.State == api.Stopped {
+		text += fmt.Sprintf("  To continue it: drover retry %d %d\n", run, t.Index)
 	}
 	if t.Timeout != "" && t.State == api.Failed {
 		text += fmt.Sprintf("  To give it longer: drover timeout %d %s=DURATION && drover retry %[1]d\n", run, t.Timeout)

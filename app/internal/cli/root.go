@@ -59,7 +59,7 @@ Exit status: 0 success, 1 the run failed or was cancelled, 2 bad usage or a bad 
 		c.controlCommand(api.Cancel, "End a run, or some of its tasks"),
 		c.controlCommand(api.Pause, "Suspend a run, or some of its tasks"),
 		c.controlCommand(api.Resume, "Continue a paused run, or some of its tasks"),
-		c.controlCommand(api.Retry, "Run the tasks that did not succeed again"),
+		c.retryCommand(), c.addCommand(), c.setCommand(), c.stopCommand(), c.renameCommand(),
 		c.controlCommand(api.StopWatching, "Take no more new files, so that the run can end"),
 		c.controlCommand(api.Delete, "Forget a run that has ended; its folder stays"),
 		c.timeoutCommand(),

@@ -116,7 +116,7 @@ func (c *cli) printTasks(ctx context.Context, run api.Run, all bool) error {
 }
 
 func (c *cli) whyCommand() *cobra.Command {
-	cmd := command("why RUN INDEX", cobra.ExactArgs(2), "Say why a task waits or failed")
+	cmd := command("why RUN INDEX", cobra.ExactArgs(2), "Say why a task waits, failed or was stopped")
 	cmd.RunE = c.onRun(func(ctx context.Context, id api.RunID, rest []string) error {
 		task, err := c.findTask(ctx, id, rest[0])
 		if err != nil {

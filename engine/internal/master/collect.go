@@ -24,7 +24,7 @@ type collector struct {
 
 func taskOf(v *view.Run, index int) collect.Task {
 	t := collect.Task{
-		Job: v.Order.Job, Output: v.Output, Marker: v.Order.Marker,
+		Job: v.Order.JobOf(v.Tasks.Get(index)), Output: v.Output, Marker: v.Order.Marker,
 		Index: index, Count: v.TaskCount(), Replace: v.Tasks.Get(index).Replaces,
 	}
 	if v.Order.Blocks != nil {

@@ -22,7 +22,10 @@ func (c controls) run(ctx context.Context, q rpc.ControlRequest) (before api.Run
 	var v *view.Run
 	var gone scheduler.FilesGone
 	if q.Action == api.Retry || q.Action == api.Resume {
-		v, gone, err = c.revisit(ctx, q.Run)
+		v, err = monitor(c).view(q.Run)
+		if err == nil && (v.Outcome != api.Succeeded || len(q.Tasks) > 0) {
+			gone, err = c.revisit(ctx, v)
+		}
 		if err != nil {
 			return before, err
 		}
@@ -47,23 +50,19 @@ func (c controls) run(ctx context.Context, q rpc.ControlRequest) (before api.Run
 
 // revisit gets a run ready to go on. It reads its panel's timeouts, makes its folder again if that has been removed,
 // and finds the tasks whose files are gone.
-func (c controls) revisit(ctx context.Context, id api.RunID) (v *view.Run, gone scheduler.FilesGone, err error) {
-	v, err = monitor(c).view(id)
-	if err != nil || v.Outcome == api.Succeeded {
-		return v, gone, err
-	}
+func (c controls) revisit(ctx context.Context, v *view.Run) (gone scheduler.FilesGone, err error) {
 	gone.All = !outdir.Marked(v.Output, v.Order.Marker)
 	if gone.All {
-		if err := outdir.Reclaim(v.Output, v.Order.Marker, v.Order.Job.Text); err != nil {
-			return nil, gone, err
+		if err := outdir.Reclaim(v.Output, v.Order.Marker, v.RunFile()); err != nil {
+			return gone, err
 		}
 	}
 	gone.Tasks = append(goneTasks(v, gone.All), gatherAgain(ctx, v)...)
-	return v, gone, c.library.reload(v.Panel)
+	return gone, c.library.reload(v.Panel)
 }
 
 func (c controls) worker(ctx context.Context, q api.WorkerControl) (rpc.Nothing, error) {
-	if q.Action == api.GPUOn || q.Action == api.GPUOff {
+	if q.Action == api.GPUOn || q.Action == api.GPUOff || q.Action == api.GPUOffNow {
 		return rpc.Nothing{}, c.switchGPU(ctx, q)
 	}
 	return rpc.Nothing{}, c.loop.durably(ctx, func() error { return c.supply.Control(q) })
@@ -87,7 +86,7 @@ func (c controls) switchGPU(ctx context.Context, q api.WorkerControl) error {
 	err = c.library.editSettings(func(f *settings.File) {
 		for _, card := range cards {
 			f.GPUsOff = slices.DeleteFunc(f.GPUsOff, func(uuid string) bool { return uuid == card.UUID })
-			if q.Action == api.GPUOff {
+			if q.Action != api.GPUOn {
 				f.GPUsOff = append(f.GPUsOff, card.UUID)
 			}
 		}
@@ -96,7 +95,11 @@ func (c controls) switchGPU(ctx context.Context, q api.WorkerControl) error {
 		return err
 	}
 	return c.loop.durably(ctx, func() error {
-		s.Cards.Clear(cards)
+		if q.Action == api.GPUOn {
+			s.Cards.Clear(cards)
+		} else {
+			s.Cards.Vacate(cards)
+		}
 		return nil
 	})
 }

@@ -62,6 +62,7 @@ type Master struct {
 	work    *work
 	merges  *merges
 	staging *stagingServer
+	curves  *curves
 
 	// displaced ends when the user's own master has asked for the home, or this one closes.
 	displaced context.Context
@@ -105,7 +106,7 @@ func (m *Master) open() error {
 	}
 	m.links = &links{Master: m, byID: map[string]*link{}}
 	m.commits, m.work, m.merges, m.staging = newCommits(m), newWork(m), newMerges(m), newStagingServer(m)
-	m.gate = newGate(m)
+	m.gate, m.curves = newGate(m), newCurves(m)
 	if err := m.gate.open(); err != nil {
 		return err
 	}
@@ -161,6 +162,7 @@ func (m *Master) flush(waiters []chan<- error) {
 	if m.store.wantsSnapshot(b.Change) {
 		b.snapshot, b.archives = s.Snapshot()
 	}
+	m.curves.save(b.Curves)
 	m.catalog.apply(b.Change)
 	m.commits.add(b)
 	m.supply.AfterFlush()

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 
 	"drover/engine/api"
@@ -28,14 +29,12 @@ func (r runWork) report() {
 	var err error
 	// There is no order if the run's replay has failed.
 	if v.Order != nil {
-		v.Summary.State = v.Outcome
-		write := func(w io.Writer) error { return writeReport(l.ctx, w, v) }
-		err = atomicfile.Write(filepath.Join(v.Output, outdir.ReportFile), 0o666, write)
+		err = r.writeFolder()
 		if l.ctx.Err() != nil {
 			return // the next master writes it
 		}
 		made, _ := filepath.Glob(filepath.Join(glob.Escape(v.Output), "merged", "*"))
-		for _, name := range []string{outdir.ReportFile, "merged", "collected"} {
+		for _, name := range []string{curvesFolder, "merged", "collected"} {
 			made = append(made, filepath.Join(v.Output, name))
 		}
 		v.Order.Limits.Restrict(made...)
@@ -48,6 +47,41 @@ func (r runWork) report() {
 		}
 		l.s.Runs.Reported(v.ID, v.Ended)
 	})
+}
+
+// writeFolder writes run.toml if the run has been revised, and report.json if the run has ended.
+func (r runWork) writeFolder() (err error) {
+	v, l := r.run, r.loop
+	turn, _ := r.work.writing.LoadOrStore(v.ID, new(sync.Mutex))
+	turn.(*sync.Mutex).Lock()
+	defer turn.(*sync.Mutex).Unlock()
+	write := func(name string, content func(io.Writer) error) {
+		path := filepath.Join(v.Output, name)
+		err = errors.Join(err, atomicfile.Write(path, 0o666, content))
+		v.Order.Limits.Restrict(path)
+	}
+	if v.Revision > 0 {
+		write(outdir.RunFile, func(w io.Writer) error {
+			_, err := io.WriteString(w, v.RunFile())
+			return err
+		})
+	}
+	if v.Outcome != "" {
+		v.Summary.State = v.Outcome
+		write(outdir.ReportFile, func(w io.Writer) error { return writeReport(l.ctx, w, v) })
+	}
+	if l.ctx.Err() == nil {
+		l.post(func() { l.s.Runs.Written(v.ID, v.Revision) })
+	}
+	return err
+}
+
+// writeRevision shows a change in the run's folder.
+func (r runWork) writeRevision() {
+	if err := r.writeFolder(); err != nil && r.loop.ctx.Err() == nil {
+		text := fmt.Sprintf("Run %d is changed, but its folder does not say so (%v).", r.run.ID, err)
+		r.loop.post(func() { r.loop.s.Notify(text) })
+	}
 }
 
 // writeReport writes the tasks one at a time: there may be millions.

@@ -168,7 +168,8 @@ func (s *store) archive(id api.RunID) string {
 func (s *store) read(row record.RunRow) (*record.Run, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.recent == nil || s.recent.ID != row.ID || !s.recent.Ended.Equal(row.Ended) {
+	if s.recent == nil || s.recent.ID != row.ID || !s.recent.Ended.Equal(row.Ended) ||
+		s.recent.Revision != row.Revision {
 		state := record.New()
 		if err := journal.ReadArchive(s.archive(row.ID), replayInto(state)); err != nil {
 			const text = "the tasks of run %d cannot be read (%w); %s may still have its report"

@@ -80,8 +80,7 @@ func (s *submissions) check(q *api.Submission) (*record.Order, error) {
 		user, _ := os.UserHomeDir()
 		q.Dir = filepath.Join(user, q.Dir)
 	}
-	elsewhere := func(w record.Worker) bool { return !w.Hello.Local && w.Profile == "" }
-	q.Remote = q.Remote || s.config.NoLocalWorker || s.catalog.hasWorker(elsewhere)
+	q.Remote = q.Remote || s.hasOtherHosts()
 	q.Pack = true
 	job, err := runfile.Load(q.Source, s.library.panels)
 	if err != nil {
@@ -92,7 +91,7 @@ func (s *submissions) check(q *api.Submission) (*record.Order, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.checkProfile(job); err != nil {
+	if err := checkProfile(s.library, job); err != nil {
 		return nil, &runfile.Error{File: q.File, Key: "profile", Message: err.Error()}
 	}
 	order := &record.Order{Job: job, Env: q.Env, Weights: weights, Elsewhere: s.config.NoLocalWorker}
@@ -107,12 +106,18 @@ func (s *submissions) check(q *api.Submission) (*record.Order, error) {
 	return order, nil
 }
 
+// hasOtherHosts reports whether tasks without a profile may run on another host.
+func (m *Master) hasOtherHosts() bool {
+	elsewhere := func(w record.Worker) bool { return !w.Hello.Local && w.Profile == "" }
+	return m.config.NoLocalWorker || m.catalog.hasWorker(elsewhere)
+}
+
 // checkProfile also gives the job its profile's exact name.
-func (s *submissions) checkProfile(job *runfile.Job) error {
+func checkProfile(l *library, job *runfile.Job) error {
 	if job.Profile == "" {
 		return nil
 	}
-	p, err := s.library.profiles.Load(job.Profile)
+	p, err := l.profiles.Load(job.Profile)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,9 @@ package master
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"sync"
 
 	"drover/engine/api"
 	"drover/engine/internal/contain"
@@ -20,6 +22,8 @@ type work struct {
 	*Master
 	scopes map[api.RunID]*scope
 	polled poll.Counters
+	// writing holds a lock for each run's run.toml and report.json.
+	writing sync.Map
 }
 
 func newWork(m *Master) *work { return &work{Master: m, scopes: map[api.RunID]*scope{}} }
@@ -80,6 +84,9 @@ func (w *work) begin(effects []scheduler.Effect) {
 		case e.Kind == scheduler.WriteReport:
 			w.conclude(e.Run, v)
 		case v == nil || v.Order == nil:
+		case e.Kind == scheduler.WriteRevision:
+			r := runWork{Master: w.Master, run: new(*v)}
+			r.start(workReporting, r.writeRevision)
 		case e.Kind == scheduler.Alert:
 			r := runWork{Master: w.Master, run: v}
 			r.start(workReporting, func() { r.notify("failure") })
@@ -142,8 +149,8 @@ func sift(s *collect.Sieve, job *runfile.Job, output string, from int) scheduler
 }
 
 func (r runWork) listInputs() {
-	order := *r.run.Order
-	listed := scheduler.Listed{Order: &order}
+	listed := scheduler.Listed{Base: r.run.Order, Order: new(*r.run.Order)}
+	order := listed.Order
 	order.Job, listed.Err = order.Job.Resolve()
 	if listed.Err == nil {
 		order.Weights, listed.Err = order.Job.Weights()
@@ -154,21 +161,38 @@ func (r runWork) listInputs() {
 
 func (r runWork) watchInputs() {
 	v := r.run
-	job, weighed := v.Order.Job, len(v.Order.Weights)
-	own := []string{v.Output, collect.Dir(job, v.Output)}
+	own := []string{v.Output, collect.Dir(v.Order.Job, v.Output)}
 	config := watch.Config{Order: v.Order, Poller: r.poller, Stop: r.untilLastScan, Exclude: own}
 	var sieve collect.Sieve
 	err := watch.Glob(r.untilStop, config, func(growth record.Growth) {
-		had := job.Count()
-		job = job.Grow(growth.Paths)
-		if weights := job.WeightsFrom(had); weights != nil {
-			// Tasks that were stored without a weight have counted as 1.
-			growth.Weights = slices.Concat(slices.Repeat([]float32{1}, had-weighed), weights)
-			weighed = job.Count()
+		// The user may revise the job at any moment.
+		for errors.Is(r.grow(growth, &sieve), scheduler.ErrOvertaken) {
+			sieve = collect.Sieve{}
 		}
-		r.answer(scheduler.Grown{Growth: growth, Sifted: sift(&sieve, job, v.Output, had)})
 	})
 	if r.untilStop.Err() == nil {
 		r.answer(scheduler.WatchEnded{Err: err})
 	}
+}
+
+// grow adds the tasks of new files to the run's order as it is now.
+func (r runWork) grow(growth record.Growth, sieve *collect.Sieve) error {
+	s, id := r.loop.s, r.run.ID
+	order, err := read(r.loop, func() *record.Order { return s.Read.Order(id) })
+	if order == nil {
+		return err
+	}
+	had, job := order.Count(), order.Job.Grow(growth.Paths)
+	if weights := job.WeightsFrom(had); weights != nil {
+		// Tasks that were stored without a weight have counted as 1.
+		growth.Weights = slices.Concat(slices.Repeat([]float32{1}, had-len(order.Weights)), weights)
+	}
+	grown := scheduler.Grown{Growth: growth, Sifted: sift(sieve, job, r.run.Output, had)}
+	return r.loop.do(func() error {
+		if s.Read.Order(id) != order {
+			return scheduler.ErrOvertaken
+		}
+		s.Runs.Tell(id, grown)
+		return nil
+	})
 }

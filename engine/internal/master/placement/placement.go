@@ -83,6 +83,10 @@ type Queue struct {
 	Turn    uint64
 	// Passed counts the starts of other runs while this one has waited for room.
 	Passed int
+	// Most, unless zero, is how many more of its tasks may start.
+	Most int
+	// Checkpoints is set if its tasks can go on elsewhere, so that they need not fit into a worker's time.
+	Checkpoints bool
 
 	Needs    runfile.Resources
 	Exclude  []string
@@ -148,7 +152,10 @@ func Place(all []*Queue) Plan {
 		q.pack = slices.ContainsFunc(all, func(other *Queue) bool { return len(other.Tasks) > 0 && other.larger(q) })
 		next, held := q.next()
 		plan.Assignments = append(plan.Assignments, next...)
-		if len(next) > 0 && len(q.Tasks) > 0 {
+		if len(next) > 0 {
+			q.Most--
+		}
+		if len(next) > 0 && len(q.Tasks) > 0 && q.Most != 0 {
 			continue
 		}
 		queues = slices.DeleteFunc(queues, func(other *Queue) bool { return other == q })

@@ -27,7 +27,7 @@ func (q *Queue) inTime(t Task, seats []Seat) []Seat {
 	late := func(s Seat) bool {
 		return s.Worker.TimeLeft > 0 && q.Speeds.Known() && t.Weight/s.speed > s.Worker.TimeLeft
 	}
-	if !slices.ContainsFunc(seats, late) {
+	if q.Checkpoints || !slices.ContainsFunc(seats, late) {
 		return seats
 	}
 	return slices.DeleteFunc(slices.Clone(seats), late)

@@ -37,25 +37,36 @@ func (o *Order) Stored() *StoredOrder {
 	if o == nil {
 		return nil
 	}
-	j := o.Job
-	return &StoredOrder{*o, StoredJob{
+	return &StoredOrder{*o, storedJob(o.Job)}
+}
+
+func storedJob(j *runfile.Job) StoredJob {
+	return StoredJob{
 		Recipe: messages.RecipeOf(j), Panel: j.Panel, Text: j.Text, Profile: j.Profile,
 		Blocks: j.Blocks, Priority: j.Priority,
 		Doubts: j.Doubts, Notes: j.Notes, TaskDoubts: j.TaskDoubts, After: j.After, ExcludeGPUs: j.ExcludeGPUs,
 		Watch: j.Watch, WeightList: j.WeightList, Timeouts: j.Timeouts, Plot: j.Plot, Strategy: j.Strategy,
 		Sample: j.Sample, MaxRunning: j.MaxRunning, MaxFailures: j.MaxFailures, Tune: j.Tune, Boxes: j.Boxes,
-	}}
+	}
 }
 
 func (o *StoredOrder) restore() *Order {
-	order, s, j := o.Order, o.Job, o.Job.Job()
+	order := o.Order
+	order.Job = o.Job.restore()
+	for i := range order.Revisions {
+		order.Revisions[i].before = new(earlierJob)
+	}
+	return &order
+}
+
+func (s *StoredJob) restore() *runfile.Job {
+	j := s.Job()
 	j.Panel, j.Text, j.Profile = s.Panel, s.Text, s.Profile
 	j.Blocks, j.Priority = s.Blocks, s.Priority
 	j.Doubts, j.Notes, j.TaskDoubts, j.After, j.ExcludeGPUs = s.Doubts, s.Notes, s.TaskDoubts, s.After, s.ExcludeGPUs
 	j.Watch, j.WeightList, j.Timeouts, j.Plot, j.Strategy = s.Watch, s.WeightList, s.Timeouts, s.Plot, s.Strategy
 	j.Sample, j.MaxRunning, j.MaxFailures, j.Tune, j.Boxes = s.Sample, s.MaxRunning, s.MaxFailures, s.Tune, s.Boxes
-	order.Job = j
-	return &order
+	return j
 }
 
 // A Stamp tells whether a file has changed. The zero Stamp is unknown.

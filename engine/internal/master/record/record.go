@@ -103,7 +103,8 @@ type RunChange struct {
 	Reset  bool         `cbor:",omitempty"`
 	Order  *StoredOrder `cbor:",omitempty"`
 	Growth []Growth     `cbor:",omitempty"`
-	// Places are added to those that the run has.
+	// Places and Metrics are added to those that the run has.
+	Metrics []string     `cbor:",omitempty"`
 	Places  []Place      `cbor:",omitempty"`
 	Tasks   []Span       `cbor:",omitempty"`
 	Merge   *MergeChange `cbor:",omitempty"`
@@ -162,11 +163,12 @@ func (r *Run) apply(c RunChange) error {
 		for _, g := range c.Growth {
 			r.Order = r.Order.Grow(g)
 		}
-		r.Tasks.Grow(r.Order.Count())
+		r.AddRows()
 	}
 	r.Places = append(r.Places, c.Places...)
-	for _, span := range c.Tasks {
-		if span.First < 0 || span.Count < 0 || span.First+span.Count > r.Tasks.Len() ||
+	r.Metrics = append(r.Metrics, c.Metrics...)
+	for _, span := range r.renumbered(c.Tasks) {
+		if span.Count < 1 || !r.Tasks.Has(span.First) || !r.Tasks.Has(span.First+span.Count-1) ||
 			span.Task.Status >= statuses || int(span.Task.Place) > len(r.Places) {
 			return fmt.Errorf("the row of task %d does not fit", span.First)
 		}
@@ -176,6 +178,24 @@ func (r *Run) apply(c RunChange) error {
 		r.Merge.Apply(*c.Merge)
 	}
 	return nil
+}
+
+// renumbered moves the rows of gangs' members from where version 2 had them, right after the tasks' own and by rank.
+func (r *Run) renumbered(spans []Span) (moved []Span) {
+	tasks := r.TaskCount()
+	if r.Tasks.Len() == tasks {
+		return spans
+	}
+	for _, span := range spans {
+		if end := span.First + span.Count; end <= tasks || end > r.Tasks.Len() {
+			moved = append(moved, span)
+			continue
+		}
+		for old := span.First; old < span.First+span.Count; old++ {
+			moved = append(moved, Span{First: r.Layout().Row(old%tasks, old/tasks), Count: 1, Task: span.Task})
+		}
+	}
+	return moved
 }
 
 // Changes yields changes that rebuild the state, none of them large.
@@ -196,7 +216,7 @@ func (s *State) Changes(yield func(Change) bool) {
 // Changes yields changes that rebuild the run.
 func (r *Run) Changes(yield func(RunChange) bool) {
 	c := RunChange{ID: r.ID, Run: &r.RunRow, Reset: true, Order: r.Order.Stored(), Places: r.Places}
-	c.Merge = r.Merge.Whole()
+	c.Merge, c.Metrics = r.Merge.Whole(), r.Metrics
 	for span := range r.Tasks.Spans() {
 		if len(c.Tasks) == 4*pageSize {
 			if !yield(c) {

@@ -20,8 +20,10 @@ type Run struct {
 	// Order is nil, and the rest empty, while the run is only in its archive.
 	Order  *Order
 	Places []Place
-	Tasks  Table
-	Merge  Merge
+	// Metrics names all that its tasks have reported, in the order in which they first came.
+	Metrics []string
+	Tasks   Table
+	Merge   Merge
 	// Broken is set if replaying the run caused a panic. Only its RunRow is valid then.
 	Broken *contain.Panic
 }
@@ -53,6 +55,11 @@ type RunRow struct {
 	// heard of a first failure.
 	Reported bool `cbor:",omitempty"`
 	Alerted  bool `cbor:",omitempty"`
+	// Revision counts the changes to its job, and Written is the one that its folder shows.
+	Revision int `cbor:",omitempty"`
+	Written  int `cbor:",omitempty"`
+	// FailuresSeen is the number of failed tasks that do not count towards max_failures, since the user went on.
+	FailuresSeen int `cbor:",omitempty"`
 	// Visible, if set, replaces the CUDA_VISIBLE_DEVICES of its submitter.
 	Visible *string `cbor:",omitempty"`
 	// The run's own layers of timeouts: the submitter's environment, the run file, and changes made since.
@@ -93,10 +100,12 @@ func (r *RunRow) Time(phase string, d time.Duration) {
 type Pause uint8
 
 // The pauses. PausedByDisk ends by itself once the folder can be written again.
+// PausedByFailures lets the running tasks finish.
 const (
 	PausedByUser Pause = iota + 1
 	PausedByDisk
 	PausedByReboot
+	PausedByFailures
 )
 
 // Clone returns a row that shares nothing that changes.
@@ -126,20 +135,22 @@ type Order struct {
 	Blocks []runfile.Range
 	// Stamps says how the watched files were when they were taken.
 	Stamps []Stamp `cbor:",omitempty"`
+	// Revisions holds the changes since the submission. The first one made revision 1.
+	Revisions []Revision `cbor:",omitempty"`
 }
 
-// Count is the number of rows so far: one for each task, or with gang = N for each member.
+// Count is the number of tasks so far.
 func (o *Order) Count() int {
 	if o.Job.Split != nil {
 		return len(o.Blocks)
 	}
-	return o.Job.Count() * max(o.Job.GangSize, 1)
+	return o.Job.Count()
 }
 
 // Weight is a task's relative cost.
 func (o *Order) Weight(index int) float64 {
-	if len(o.Weights) > 0 && o.Job.GangSize > 0 {
-		index %= len(o.Weights)
+	if o.Job.GangSize > 0 {
+		index = ranks.Of(o.Job, 0).Task(index)
 	}
 	if index < len(o.Weights) {
 		return float64(o.Weights[index])
@@ -151,7 +162,8 @@ func (o *Order) Weight(index int) float64 {
 func (r *Run) Copy() *Run {
 	return &Run{
 		RunRow: r.Clone(), Order: r.Order, Places: slices.Clip(r.Places), Tasks: r.Tasks.Copy(),
-		Merge: Merge{r.Merge.First, maps.Clone(r.Merge.Pieces)},
+		Metrics: slices.Clip(r.Metrics),
+		Merge:   Merge{r.Merge.First, maps.Clone(r.Merge.Pieces)},
 	}
 }
 
@@ -163,14 +175,11 @@ func (r *Run) PlaceOf(t Task) Place {
 	return r.Places[t.Place-1]
 }
 
-// TaskCount is the number of tasks that users see. With gang = N the table has
-// N rows for each, of which the first TaskCount are the tasks' own.
-func (r *Run) TaskCount() int {
-	if r.Order == nil || r.Order.Job.GangSize == 0 {
-		return r.Tasks.Len()
-	}
-	return r.Tasks.Len() / r.Order.Job.GangSize
-}
+// TaskCount is the number of tasks that users see. With gang = N the table has more rows.
+func (r *Run) TaskCount() int { return r.Tasks.tasks.size }
+
+// AddRows gives the table a row for each task of the order, and for each member.
+func (r *Run) AddRows() { r.Tasks.Grow(r.Order.Count(), max(r.Order.Job.GangSize, 1)) }
 
 // Layout maps the table's rows to tasks, gangs and ranks.
 func (r *Run) Layout() ranks.Layout { return ranks.Of(r.Order.Job, r.TaskCount()) }

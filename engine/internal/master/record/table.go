@@ -3,6 +3,8 @@ package record
 import (
 	"iter"
 	"slices"
+
+	"drover/engine/internal/protocol/ranks"
 )
 
 const pageSize = 1024
@@ -10,11 +12,16 @@ const pageSize = 1024
 // A Table holds a run's tasks by index. Untouched tasks take no memory, nor do
 // pages of equal ones, and a copy costs a few words per page.
 type Table struct {
-	size   int
-	pages  []page
-	counts [statuses]int
+	// members holds the rows from [ranks.FirstMember] on, and tasks those from 0 on.
+	tasks, members section
+	counts         [statuses]int
 
 	held, warned, skipped int
+}
+
+type section struct {
+	size  int
+	pages []page
 }
 
 type page struct {
@@ -25,8 +32,22 @@ type page struct {
 	shared bool
 }
 
-// Len is the number of tasks.
-func (t *Table) Len() int { return t.size }
+// Len is the number of rows.
+func (t *Table) Len() int { return t.tasks.size + t.members.size }
+
+// Has reports whether the table has a row with that index.
+func (t *Table) Has(index int) bool {
+	s, at := t.find(index)
+	return at >= 0 && at < s.size
+}
+
+// find returns the section with a row, and the row's place in it.
+func (t *Table) find(index int) (*section, int) {
+	if index >= ranks.FirstMember {
+		return &t.members, index - ranks.FirstMember
+	}
+	return &t.tasks, index
+}
 
 // Count is the number of tasks with a status.
 func (t *Table) Count(s Status) int { return t.counts[s] }
@@ -43,28 +64,37 @@ func (t *Table) Warned() int { return t.warned }
 // Skipped is the number of tasks that count as done without having run.
 func (t *Table) Skipped() int { return t.skipped }
 
-// Grow adds waiting tasks until there are size.
-func (t *Table) Grow(size int) {
-	if size <= t.size {
-		return
-	}
-	t.counts[Waiting] += size - t.size
-	t.size = size
-	t.pages = append(t.pages, make([]page, (size+pageSize-1)/pageSize-len(t.pages))...)
+// Grow adds waiting rows until there are that many tasks, each a gang of that size.
+func (t *Table) Grow(tasks, gangSize int) {
+	had := t.Len()
+	t.tasks.grow(tasks)
+	t.members.grow(tasks * (gangSize - 1))
+	t.counts[Waiting] += t.Len() - had
+}
+
+func (s *section) grow(size int) {
+	s.size = max(s.size, size)
+	s.pages = append(s.pages, make([]page, (s.size+pageSize-1)/pageSize-len(s.pages))...)
 }
 
 // Get returns a task's row.
 func (t *Table) Get(index int) Task {
-	if p := &t.pages[index/pageSize]; p.rows != nil {
+	s, at := t.find(index)
+	return s.get(at)
+}
+
+func (s *section) get(index int) Task {
+	if p := &s.pages[index/pageSize]; p.rows != nil {
 		return p.rows[index%pageSize]
 	}
-	return t.pages[index/pageSize].all
+	return s.pages[index/pageSize].all
 }
 
 // Set gives count tasks, from first on, the same row.
 func (t *Table) Set(first, count int, row Task) {
-	for index, end := first, first+count; index < end; {
-		p := &t.pages[index/pageSize]
+	s, index := t.find(first)
+	for end := index + count; index < end; {
+		p := &s.pages[index/pageSize]
 		if p.rows == nil && index%pageSize == 0 && end-index >= pageSize {
 			t.count(p.all, -pageSize)
 			t.count(row, pageSize)
@@ -100,12 +130,16 @@ func (t *Table) count(row Task, n int) {
 
 // Copy returns a copy that later changes to the table do not affect.
 func (t *Table) Copy() Table {
-	for i := range t.pages {
-		t.pages[i].shared = true
-	}
 	c := *t
-	c.pages = slices.Clone(t.pages)
+	c.tasks, c.members = t.tasks.copy(), t.members.copy()
 	return c
+}
+
+func (s *section) copy() section {
+	for i := range s.pages {
+		s.pages[i].shared = true
+	}
+	return section{s.size, slices.Clone(s.pages)}
 }
 
 // A Span is Count neighbouring tasks with the same row.
@@ -131,18 +165,22 @@ func (t *Table) Where(test func(Task) bool) iter.Seq[int] {
 // Spans yields all tasks in order. The loop may set the span that it is given.
 func (t *Table) Spans() iter.Seq[Span] {
 	return func(yield func(Span) bool) {
-		for index := 0; index < t.size; {
-			span := Span{First: index, Task: t.Get(index)}
-			for index < t.size && t.Get(index) == span.Task {
-				index++
-				if t.pages[(index-1)/pageSize].rows == nil {
-					index = min(t.size, (index+pageSize-1)/pageSize*pageSize)
-				}
-			}
-			span.Count = index - span.First
-			if !yield(span) {
-				return
+		_ = t.tasks.spans(0, yield) && t.members.spans(ranks.FirstMember, yield)
+	}
+}
+
+func (s *section) spans(offset int, yield func(Span) bool) (goOn bool) {
+	for index := 0; index < s.size; {
+		first, row := index, s.get(index)
+		for index < s.size && s.get(index) == row {
+			index++
+			if s.pages[(index-1)/pageSize].rows == nil {
+				index = min(s.size, (index+pageSize-1)/pageSize*pageSize)
 			}
 		}
+		if !yield(Span{First: offset + first, Count: index - first, Task: row}) {
+			return false
+		}
 	}
+	return true
 }

@@ -20,7 +20,7 @@ func TestTableBehavesLikeASlice(t *testing.T) {
 	for step := range 200 {
 		if step%20 == 0 {
 			model = append(model, make([]Task, 1+random.IntN(2*pageSize))...)
-			table.Grow(len(model))
+			table.Grow(len(model), 1)
 			copied, copiedModel = table.Copy(), slices.Clone(model)
 		}
 		first := random.IntN(len(model))
@@ -44,12 +44,12 @@ func TestTableBehavesLikeASlice(t *testing.T) {
 
 func TestCancellingTenMillionTasksTakesNoRows(t *testing.T) {
 	var table Table
-	table.Grow(10_000_000)
+	table.Grow(10_000_000, 1)
 	for span := range table.Spans() {
 		table.Set(span.First, span.Count, Task{Status: Cancelled})
 	}
 	filled := 0
-	for _, p := range table.pages {
+	for _, p := range table.tasks.pages {
 		filled += len(p.rows)
 	}
 	if table.Count(Cancelled) != table.Len() || filled > pageSize {

@@ -5,6 +5,7 @@ import (
 
 	"drover/engine/api"
 	"drover/engine/internal/files/outputs"
+	"drover/engine/internal/observe/series"
 	"drover/engine/internal/protocol/messages"
 	"drover/engine/timeouts"
 )
@@ -20,12 +21,13 @@ const (
 	Succeeded
 	Failed
 	Cancelled
+	Stopped
 	statuses
 )
 
 // State is the status in the users' words.
 func (s Status) State() api.State {
-	return [...]api.State{api.Waiting, api.Running, api.Succeeded, api.Failed, api.Cancelled}[s]
+	return [...]api.State{api.Waiting, api.Running, api.Succeeded, api.Failed, api.Cancelled, api.Stopped}[s]
 }
 
 // A Task is one task's row. The zero Task has never been touched. A run may
@@ -46,6 +48,10 @@ type Task struct {
 	Replaces bool `cbor:"21,keyasint,omitempty"`
 	// Changes counts the times that it ran again because its input had changed.
 	Changes uint8 `cbor:"22,keyasint,omitempty"`
+	// Spared is set once the user has continued it, after which early stopping leaves it alone.
+	Spared bool `cbor:"23,keyasint,omitempty"`
+	// Revision is that of the job with which its latest attempt started.
+	Revision uint16 `cbor:"24,keyasint,omitempty"`
 	// Shape indexes [RunRow.Shapes], from 1.
 	Shape    uint16 `cbor:"7,keyasint,omitempty"`
 	Attempts uint32 `cbor:"8,keyasint,omitempty"`
@@ -61,7 +67,27 @@ type Task struct {
 	Started int64           `cbor:"13,keyasint,omitempty"`
 	Slot    messages.SlotID `cbor:"14,keyasint,omitempty"`
 	Trouble *Trouble        `cbor:"15,keyasint,omitempty"`
+	// Measures is replaced, never changed.
+	Measures *Measures `cbor:"25,keyasint,omitempty"`
 }
+
+// Measures are the numbers that a task had reported when its latest attempt ended.
+type Measures struct {
+	Metrics []series.Metric `cbor:"1,keyasint,omitempty"`
+	// Continues says that the next attempt starts from a checkpoint, so that its numbers follow these.
+	Continues bool `cbor:"2,keyasint,omitempty"`
+}
+
+// Metrics returns the numbers on record.
+func (t Task) Metrics() []series.Metric {
+	if t.Measures == nil {
+		return nil
+	}
+	return t.Measures.Metrics
+}
+
+// Continues is as in [Measures].
+func (t Task) Continues() bool { return t.Measures != nil && t.Measures.Continues }
 
 // Warned reports whether the task has a warning.
 func (t Task) Warned() bool { return t.Trouble != nil && t.Trouble.Warning != "" }
@@ -127,6 +153,8 @@ type Trouble struct {
 	// that it should not share a card.
 	Room  int64 `cbor:",omitempty"`
 	Alone bool  `cbor:",omitempty"`
+	// Reached is how far it had come when a task timeout last let it continue.
+	Reached float64 `cbor:",omitempty"`
 	// Avoid is a worker that may be to blame for its failure.
 	Avoid string `cbor:",omitempty"`
 }
@@ -142,7 +170,16 @@ const (
 	StopMove
 	// StopOutdated does so even if the attempt succeeds, since its input has changed.
 	StopOutdated
+	// StopGang is like StopMove, for a member whose gang has broken and can save no checkpoint.
+	StopGang
+	// StopTuned ends the task as stopped, by the user's choice or by early stopping. StopDiverged does so without
+	// a checkpoint, which would be of no use.
+	StopTuned
+	StopDiverged
 )
+
+// EndsAsStopped reports whether the reason ends the task, and not only its attempt, without failing or cancelling it.
+func (s Stop) EndsAsStopped() bool { return s == StopTuned || s == StopDiverged }
 
 // A Place is where attempts ran.
 type Place struct {

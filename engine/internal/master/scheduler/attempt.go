@@ -4,7 +4,9 @@ import (
 	"time"
 
 	"drover/engine/internal/master/record"
+	"drover/engine/internal/observe/series"
 	"drover/engine/internal/protocol/messages"
+	"drover/engine/runfile"
 	"drover/engine/timeouts"
 	"drover/engine/units"
 )
@@ -23,6 +25,11 @@ type attempt struct {
 	// The clocks of the timeouts task, stall and kill_grace, and the longest silence so far.
 	elapsed, silent, grace, longestSilence time.Duration
 	gauge                                  gauge
+	// saving is the time since it was asked for a checkpoint.
+	saving time.Duration
+	// reported and curves are the latest that its worker has sent.
+	reported []series.Metric
+	curves   []series.Curve
 	// uses is its GPU memory by UUID, and peak the most that it has had on one card.
 	uses map[string]int64
 	peak int64
@@ -45,9 +52,25 @@ func attemptsIn(slots []*slot) (all []*attempt) {
 
 func (a *attempt) row() record.Task { return a.run.Tasks.Get(a.id.Index) }
 
-// stop has the attempt ended. The first reason counts, except that a cancel overrides any other.
+// job returns the job with which the attempt was started.
+func (a *attempt) job() *runfile.Job { return a.run.Order.JobOf(a.row()) }
+
+// finality ranks the reasons to stop. A cancel overrides any other, and the end of a task the end of an attempt.
+func finality(why record.Stop) int {
+	switch why {
+	case 0:
+		return 0
+	case record.StopTuned, record.StopDiverged:
+		return 2
+	case record.StopCancel:
+		return 3
+	}
+	return 1
+}
+
+// stop has the attempt ended. Of reasons that are equally final, the first counts.
 func (a *attempt) stop(why record.Stop, reason string) {
-	if a.row().Troubles().Stop == 0 || why == record.StopCancel {
+	if finality(why) > finality(a.row().Troubles().Stop) {
 		a.run.rows.edit(a.id.Index, func(t *record.Trouble) { t.Stop, t.Reason, t.Timeout = why, reason, "" })
 	}
 	a.steer()
@@ -57,9 +80,12 @@ func (a *attempt) stop(why record.Stop, reason string) {
 func (a *attempt) steer() {
 	row, pause := a.row(), a.run.Pause
 	ending := row.Troubles().Stop != 0
-	if ending && a.stopped == 0 {
-		a.stopped = messages.Terminate
-		a.signal(messages.Terminate)
+	switch {
+	case !ending || a.stopped == messages.Terminate || a.stopped == messages.Kill:
+	case !a.mayCheckpoint():
+		a.escalate(messages.Terminate)
+	case a.stopped == 0:
+		a.escalate(messages.Checkpoint)
 	}
 	// A suspended process cannot act on SIGTERM.
 	suspend := !ending && (row.Held || pause == record.PausedByUser || pause == record.PausedByDisk)
@@ -69,6 +95,11 @@ func (a *attempt) steer() {
 		a.signal(messages.Resume)
 	}
 	a.suspended = suspend
+}
+
+func (a *attempt) escalate(order messages.Order) {
+	a.stopped = order
+	a.signal(order)
 }
 
 func (a *attempt) signal(order messages.Order) {
@@ -82,10 +113,10 @@ func (a *attempt) tick(step time.Duration) {
 	if a.stopped == messages.Terminate {
 		a.grace += step
 		if clock.watch(a.grace, r.limit(timeouts.KillGrace)) {
-			a.stopped = messages.Kill
-			a.signal(messages.Kill)
+			a.escalate(messages.Kill)
 		}
 	}
+	a.awaitCheckpoint(step)
 	if a.started.IsZero() || a.suspended || a.exited {
 		return
 	}
@@ -94,7 +125,7 @@ func (a *attempt) tick(step time.Duration) {
 	if a.elapsed >= leasePatience || !w.available() {
 		a.slot.recall()
 	}
-	if limit := r.limit(timeouts.Task); clock.watch(a.elapsed, limit) && w.connected() {
+	if limit := r.limit(timeouts.Task); clock.watch(a.elapsed+a.timeToSave(limit), limit) && w.connected() {
 		a.timeOut(timeouts.Task, "ran longer than the task timeout of "+units.FormatDuration(limit))
 	}
 }

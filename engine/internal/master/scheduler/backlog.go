@@ -66,8 +66,8 @@ func lineOf(r *run) string {
 	}
 	if r.standing.line == "" {
 		job, cards := r.job(), cmp.Or(visibleTo(r), new("all"))
-		r.standing.line = fmt.Sprintf("%v %q %q %q %t %t",
-			job.Resources, job.ExcludeGPUs, job.Strategy, *cards, r.elsewhere, job.Strict)
+		r.standing.line = fmt.Sprintf("%v %q %q %q %t %d",
+			job.Resources, job.ExcludeGPUs, job.Strategy, *cards, r.elsewhere, revisionNeeded(r))
 	}
 	return r.standing.line
 }

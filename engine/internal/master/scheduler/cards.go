@@ -75,7 +75,7 @@ func (cs *Cards) read(w *worker, reading messages.GPUReading) {
 			memoryFreed(s)
 		}
 		if g.Broken {
-			evacuate(w, card, g.Problem)
+			evacuate(w, card, "set aside: "+g.Problem)
 		}
 	}
 	cs.takeFaults(w)
@@ -99,7 +99,7 @@ func (a *attempt) used(card *card, memory int64) {
 // since NCCL and torch.load allocate on them.
 func (a *attempt) mayUse(card *card) bool {
 	r := a.run
-	return slices.ContainsFunc(r.rows.withMembers([]int{r.Layout().Task(a.id.Index)}), func(member int) bool {
+	return slices.ContainsFunc(withMembers(r, []int{r.Layout().Task(a.id.Index)}), func(member int) bool {
 		return slices.Contains(r.PlaceOf(r.Tasks.Get(member)).UUIDs, card.UUID)
 	})
 }
@@ -111,7 +111,7 @@ func (cs *Cards) takeFaults(w *worker) {
 	for _, card := range w.cards {
 		if card.FaultSerial > heard {
 			cs.setAside(w, card, card.Fault)
-			evacuate(w, card, card.Fault)
+			evacuate(w, card, "set aside: "+card.Fault)
 			w.FaultsHeard = max(w.FaultsHeard, card.FaultSerial)
 		}
 	}
@@ -123,7 +123,16 @@ func (cs *Cards) takeFaults(w *worker) {
 // evacuate moves a card's tasks, at no cost to their retries.
 func evacuate(w *worker, card *card, reason string) {
 	for _, a := range attemptsIn(card.slots) {
-		a.stop(record.StopMove, fmt.Sprintf("GPU %d of %s was set aside: %s", card.Index, w.Hello.Name, reason))
+		a.stop(record.StopMove, fmt.Sprintf("GPU %d of %s was %s", card.Index, w.Hello.Name, reason))
+	}
+}
+
+// Vacate moves the tasks from cards that have been switched off.
+func (cs *Cards) Vacate(cards []record.Card) {
+	for _, row := range cards {
+		if card := cs.byKey[cardKey{row.Host, row.UUID}]; card != nil && len(card.slots) > 0 {
+			evacuate(card.slots[0].worker, card, "switched off")
+		}
 	}
 }
 

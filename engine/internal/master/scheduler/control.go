@@ -14,24 +14,35 @@ func (rs *Runs) Control(c api.Control, visible *string) error {
 	if err != nil {
 		return err
 	}
-	// The cards of the run's first submitter may belong to another batch job by now.
-	if visible != nil && (r.Outcome != "" || r.Pause == record.PausedByReboot) {
-		r.Visible = visible
-		r.record()
-	}
+	takeVisible(r, visible)
 	r.guard(WorkScheduling, func() { err = control(r, c) })
 	return err
 }
 
-func control(r *run, c api.Control) error {
+// takeVisible is for a run that goes on. The cards of its first submitter may belong to another batch job by now.
+func takeVisible(r *run, visible *string) {
+	if visible != nil && (r.Outcome != "" || r.Pause == record.PausedByReboot) {
+		r.Visible = visible
+		r.record()
+	}
+}
+
+func checkIndices(r *run, tasks []int) error {
 	total := r.Counts.Total
 	if r.Outcome == "" {
 		total = r.TaskCount()
 	}
-	for _, index := range c.Tasks {
+	for _, index := range tasks {
 		if index < 0 || index >= total {
 			return usage("run %d has no task %d; its %d tasks count from 0", r.ID, index, total)
 		}
+	}
+	return nil
+}
+
+func control(r *run, c api.Control) error {
+	if err := checkIndices(r, c.Tasks); err != nil {
+		return err
 	}
 	switch {
 	case c.Action == api.Retry:
@@ -48,6 +59,16 @@ func control(r *run, c api.Control) error {
 		r.abandon(api.Cancelled, "the run was cancelled")
 	case c.Action == api.Pause && len(c.Tasks) == 0:
 		r.pause(record.PausedByUser, "")
+	case c.Action == api.Release && len(c.Tasks) == 0:
+		for _, a := range attemptsIn(r.slots) {
+			release(r, a.id.Index)
+		}
+		r.pause(record.PausedByUser, "its places were given back")
+	case c.Action == api.Release:
+		for _, index := range withMembers(r, c.Tasks) {
+			release(r, index)
+			hold(r, index, true)
+		}
 	case c.Action == api.Resume && len(c.Tasks) == 0:
 		r.resume()
 		for index := range r.Tasks.Where(func(row record.Task) bool { return row.Held }) {
@@ -56,11 +77,11 @@ func control(r *run, c api.Control) error {
 	case c.Action == api.Resume && r.Pause != 0:
 		return usage("all of run %d is paused; resume it with `drover resume %d`", r.ID, r.ID)
 	case c.Action == api.Cancel:
-		for _, index := range r.rows.withMembers(c.Tasks) {
+		for _, index := range withMembers(r, c.Tasks) {
 			cancel(r, index)
 		}
 	case c.Action == api.Pause || c.Action == api.Resume:
-		for _, index := range r.rows.withMembers(c.Tasks) {
+		for _, index := range withMembers(r, c.Tasks) {
 			hold(r, index, c.Action == api.Pause)
 		}
 	default:
@@ -93,29 +114,63 @@ func hold(r *run, index int, held bool) {
 
 func retriable(t record.Task) bool { return t.Status == failed || t.Status == cancelled }
 
-func retry(r *run, tasks []int) error {
+// continuable reports whether a task runs again when the user names it.
+func continuable(t record.Task) bool {
+	return retriable(t) || t.Status == stopped || t.Troubles().Stop.EndsAsStopped()
+}
+
+// runAgain is for a row that is continuable. One that is still being stopped goes on once its attempt has ended.
+func runAgain(r *run, index int) {
+	row := r.Tasks.Get(index)
+	if row.Status == active {
+		row.Spared = true
+		r.rows.set(index, row.With(func(t *record.Trouble) { t.Stop = record.StopMove }))
+	} else {
+		r.rows.set(index, afresh(row))
+	}
+}
+
+// checkChangeable says why a run can get no more work just now.
+func checkChangeable(r *run) error {
 	switch {
-	case r.Outcome == api.Succeeded:
-		return nil
 	case r.stage() == stopping:
-		return usage("run %d is still stopping; retry it once `drover wait %d` returns", r.ID, r.ID)
+		return usage("run %d is still stopping; try again once `drover wait %d` returns", r.ID, r.ID)
 	case r.Order == nil:
 		return usage("the tasks of run %d are no longer on record", r.ID)
-	case r.Outcome != "":
-		if r.archived {
-			recordWhole(r)
-		}
-		r.moveTo(going, details{})
-		r.Alerted = false
-		r.open()
+	}
+	return nil
+}
+
+// reopen makes a run live again, if it has ended.
+func reopen(r *run) {
+	if r.Outcome == "" {
+		return
+	}
+	if r.archived {
+		recordWhole(r)
+	}
+	r.moveTo(going, details{})
+	r.Alerted, r.FailuresSeen = false, failedTasks(r)
+	r.open()
+}
+
+func retry(r *run, tasks []int) error {
+	if r.Outcome == api.Succeeded && (len(tasks) == 0 || r.Counts.Stopped == 0) {
+		return nil
+	}
+	if err := checkChangeable(r); err != nil {
+		return err
+	}
+	if r.Outcome != "" {
+		reopen(r)
 		r.tell(retried{})
 	}
 	r.s.stale.placement = true
 	defer r.estimate.restartBar()
 	if len(tasks) > 0 && !r.job().Gang {
-		for _, index := range r.rows.withMembers(tasks) {
-			if row := r.Tasks.Get(index); retriable(row) {
-				r.rows.set(index, afresh(row))
+		for _, index := range withMembers(r, tasks) {
+			if continuable(r.Tasks.Get(index)) {
+				runAgain(r, index)
 			}
 		}
 		return nil

@@ -38,6 +38,9 @@ func (rs *Runs) Demands() (demands []Demand) {
 		default:
 			d.Waiting = max(r.Tasks.Count(waiting)-r.Tasks.Held(), 1)
 		}
+		if r.job().MaxRunning > 0 {
+			d.Waiting = min(d.Waiting, roomLeft(r)*max(r.job().GangSize, 1))
+		}
 		demands = append(demands, d)
 	}
 	return demands

@@ -28,7 +28,7 @@ func queuesOf(runs []*run, test func(*worker, *run) bool) (queues []*placement.Q
 			Run: r.ID, Priority: job.Priority, Running: len(r.slots), Turn: st.turn, Passed: st.passed,
 			Needs: job.Resources, Exclude: job.ExcludeGPUs, Strategy: job.Strategy, Gang: r.inGangs(), GangSize: job.GangSize,
 			Weight: r.rows.weight[waiting], Given: maps.Clone(r.rows.given), Speeds: r.estimate.speeds(),
-			WaitForOthers: s.settings.WaitForOthers,
+			WaitForOthers: s.settings.WaitForOthers, Most: roomLeft(r), Checkpoints: job.Checkpoint != nil,
 		}
 		for i, w := range s.Fleet.workers {
 			if !test(w, r) {
@@ -87,7 +87,7 @@ func describeWorker(w *worker, gpus map[*card]*placement.GPU) *placement.Worker 
 		CPUs: w.Hello.Slots, FreeCPUs: w.Hello.Slots, TimeLeft: secondsLeft(w), Driver: driverTrouble(w),
 	}
 	for _, s := range w.slots {
-		d.FreeCPUs -= max(s.run.job().Resources.CPUs, 1)
+		d.FreeCPUs -= max(s.cpus, 1)
 		d.Suspect = d.Suspect || suspect(s.queue[0].row().Troubles())
 	}
 	for _, card := range w.cards {
@@ -121,7 +121,7 @@ func driverTrouble(w *worker) string {
 
 // hasWorkFor reports whether a worker could finish the run's next task within its allocation.
 func hasWorkFor(r *run, w *worker) bool {
-	if !mayStart(r) {
+	if !mayStart(r) || atMaxRunning(r) {
 		return false
 	}
 	next := r.queue.peek(1)
@@ -133,7 +133,8 @@ func hasWorkFor(r *run, w *worker) bool {
 		model = w.cards[0].Name
 	}
 	speeds, left := r.estimate.speeds(), secondsLeft(w)
-	return left == 0 || !speeds.Known() || r.Order.Weight(next[0])/speeds.Of(model) <= left
+	return left == 0 || r.job().Checkpoint != nil || !speeds.Known() ||
+		r.Order.Weight(next[0])/speeds.Of(model) <= left
 }
 
 // visibleTo returns the CUDA_VISIBLE_DEVICES of a run's submitter, or nil.

@@ -44,6 +44,7 @@ func (a *attempt) ended(end messages.End) {
 	}
 	weighDoubts(r, &e.End)
 	e.account()
+	e.keepMeasures()
 	fate := e.decide()
 	e.row.SetTrouble(e.trouble)
 	if fate == taskRequeued && a.gauge.latest.set {
@@ -70,7 +71,9 @@ func (e *ending) decide() taskMove {
 		return e.succeed()
 	case e.stop == record.StopCancel:
 		return taskCancelled
-	case e.stop == record.StopMove || e.stop == record.StopOutdated:
+	case e.stop.EndsAsStopped():
+		return taskStopped
+	case e.stop == record.StopMove || e.stop == record.StopOutdated || e.stop == record.StopGang:
 	case e.Outcome == messages.NoRoom:
 		e.trouble.Reason, e.trouble.Until = e.Reason, e.run.s.clock.wall.Add(time.Second).UnixMilli()
 	case e.Outcome == messages.DiskTrouble:
@@ -81,6 +84,7 @@ func (e *ending) decide() taskMove {
 		return e.countDeferral()
 	case e.Outcome == messages.OutOfMemory && e.trouble.Overflows < maxOverflows:
 		e.askForRoom()
+	case e.Outcome == messages.Stopped && e.continues():
 	case e.Outcome == messages.Failed || e.Outcome == messages.OutOfMemory || e.ran() && e.stop == record.StopTimeout:
 		return e.countFailure()
 	}
@@ -180,7 +184,7 @@ func (e *ending) account() {
 		return
 	}
 	// An attempt that drover has stopped keeps the reason for which it was stopped.
-	if e.stop == 0 || e.Outcome != messages.Stopped && e.stop != record.StopCancel {
+	if e.stop == 0 || e.Outcome != messages.Stopped && finality(e.stop) == 1 {
 		trouble.Reason, trouble.Timeout = e.Reason, ""
 	}
 	started := cmp.Or(e.started, r.s.clock.wall.Add(-e.Took))
@@ -217,7 +221,9 @@ func afterLoss(r *run, index int, l loss) {
 	row := r.Tasks.Get(index)
 	r.rows.give(row, -r.Order.Weight(index))
 	trouble, fate := row.Troubles(), taskCancelled
-	if trouble.Stop != record.StopCancel {
+	if trouble.Stop.EndsAsStopped() {
+		fate = taskStopped
+	} else if trouble.Stop != record.StopCancel {
 		fate = taskRequeued
 		trouble.Reason, trouble.Timeout = l.reason, ""
 		if l.suspicious {

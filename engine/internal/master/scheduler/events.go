@@ -30,6 +30,11 @@ type (
 	runStopping struct{}
 	runEnding   struct{}
 
+	// revised says that the run's job has been replaced, and tasksAdded that it has more tasks.
+	revised    struct{}
+	tasksAdded struct{}
+	// measured says that a task's metrics have changed.
+	measured       int
 	rowsChanged    struct{ first, count int }
 	attemptStarted int
 	// attemptRejoined says that its worker has connected again.
@@ -67,6 +72,9 @@ func (ticked) event()          {}
 func (stopWatching) event()    {}
 func (runStopping) event()     {}
 func (runEnding) event()       {}
+func (revised) event()         {}
+func (tasksAdded) event()      {}
+func (measured) event()        {}
 func (rowsChanged) event()     {}
 func (attemptStarted) event()  {}
 func (attemptRejoined) event() {}

@@ -6,7 +6,7 @@ import "drover/engine/api"
 type finalStep struct {
 	*run
 	done bool
-	// outdated is set when a task is taken back while the command runs.
+	// outdated is set when a task is added or taken back while the command runs.
 	outdated bool
 }
 
@@ -23,7 +23,11 @@ func (f *finalStep) hear(e Event) {
 	case resultsReady:
 		f.ask(RunFinal)
 	case takenBack:
-		f.done, f.outdated = false, f.asked[RunFinal]
+		f.outdate()
+	case tasksOver:
+		if !e {
+			f.outdate()
+		}
 	case Finalized:
 		if f.asked[RunFinal] {
 			delete(f.asked, RunFinal)
@@ -32,7 +36,9 @@ func (f *finalStep) hear(e Event) {
 	}
 }
 
-func (f *finalStep) owes() debt { return owesFinalStep.when(!f.done) }
+func (f *finalStep) owes() debt { return owesFinalStep.when(!f.done && f.job().Final != nil) }
+
+func (f *finalStep) outdate() { f.done, f.outdated = false, f.asked[RunFinal] }
 
 func (f *finalStep) ended(e Finalized) {
 	switch {

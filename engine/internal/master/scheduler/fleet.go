@@ -99,6 +99,7 @@ func (f *Fleet) Heard(id string, session uint64, up *messages.Up) {
 	f.s.Runs.Polled(up.Polls)
 	for _, p := range up.Progress {
 		w.withAttempt(p.ID, func(a *attempt) {
+			a.measure(p.Metrics, p.Curves)
 			if g := partOf[*gangs](a.run); g != nil {
 				g.shareProgress(a, p)
 			} else {

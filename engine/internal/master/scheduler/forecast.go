@@ -17,11 +17,25 @@ type Forecast struct {
 }
 
 // Forecast describes the devices that an order would run on.
-func (rd Reader) Forecast(order *record.Order) Forecast {
+func (rd Reader) Forecast(order *record.Order) Forecast { return forecastOf(rd.imagine(order)) }
+
+// Impossible says why none of the workers that are known could hold an order's tasks, or returns "".
+// It leaves a profile's workers to their launcher.
+func (rd Reader) Impossible(order *record.Order) string {
+	r := rd.imagine(order)
+	unsure := func(w *worker) bool { return w.mayServe(r) && w.unsure && !w.Gone }
+	if r.Profile != "" || slices.ContainsFunc(rd.s.Fleet.workers, unsure) {
+		return ""
+	}
+	return queueOf(r, (*worker).mayServe).Impossible()
+}
+
+// imagine returns a run that has not been submitted, and is good only for describing it to placement.
+func (rd Reader) imagine(order *record.Order) *run {
 	row := record.RunRow{Panel: order.Job.Panel, Profile: order.Job.Profile}
 	r := &run{s: rd.s, Run: &record.Run{Order: order, RunRow: row}}
 	r.queue, r.estimate = queue{run: r}, newEstimate(r)
-	return forecastOf(r)
+	return r
 }
 
 func forecastOf(r *run) Forecast {
@@ -39,7 +53,7 @@ func (f Forecast) predict() float64 {
 
 func (f Forecast) time(strategy runfile.Strategy) float64 {
 	job := f.order.Job
-	weights, count := slices.Clone(f.order.Weights), f.order.Count()
+	weights, count := slices.Clone(f.order.Weights), f.order.Count()*max(job.GangSize, 1)
 	if job.GangSize > 0 && weights != nil {
 		weights = slices.Repeat(weights, job.GangSize)
 	}
@@ -54,7 +68,7 @@ func (f Forecast) time(strategy runfile.Strategy) float64 {
 
 // Plan predicts the time under each strategy.
 func (f Forecast) Plan() api.Plan {
-	plan := api.Plan{Tasks: f.order.Count() / max(f.order.Job.GangSize, 1), Devices: len(f.devices)}
+	plan := api.Plan{Tasks: f.order.Count(), Devices: len(f.devices)}
 	plan.Note = "by the speeds of this program's earlier runs, on idle devices"
 	if len(f.devices) == 0 {
 		plan.Note = "no worker that could run these tasks has joined yet"

@@ -45,7 +45,7 @@ func (g *gangs) hear(e Event) {
 	case restored:
 		g.touch(int(e))
 	case rowsChanged:
-		for i := range min(e.count, g.Layout().Gangs) {
+		for i := range e.count {
 			g.touch(e.first + i)
 		}
 	case attemptStarted:
@@ -53,7 +53,7 @@ func (g *gangs) hear(e Event) {
 	case attemptRejoined:
 		g.touch(int(e)).untold = true
 	case attemptTimedOut:
-		g.stopFellows(int(e)) // all at once, so that they can save one checkpoint
+		g.stopFellows(int(e), record.StopMove) // all at once, so that they can save one checkpoint
 	case attemptEnded:
 		g.memberEnded(int(e))
 	case flushing:
@@ -76,7 +76,7 @@ func fellows(r *run, index int) iter.Seq[*attempt] {
 }
 
 // statusCounts counts rows by their status.
-type statusCounts [cancelled + 1]int
+type statusCounts [stopped + 1]int
 
 func countMembers(r *run, gang int) (count statusCounts) {
 	for row := range r.Layout().Rows(gang) {
@@ -87,7 +87,7 @@ func countMembers(r *run, gang int) (count statusCounts) {
 
 // fate is the status of a gang with such members.
 func (count statusCounts) fate() record.Status {
-	for _, status := range []record.Status{active, failed, cancelled, waiting} {
+	for _, status := range []record.Status{active, failed, cancelled, stopped, waiting} {
 		if count[status] > 0 {
 			return status
 		}
@@ -150,7 +150,7 @@ func (g *gangs) memberEnded(index int) {
 		g.rows.set(index, row.Because(fmt.Sprintf("%s; with gang = true a task sees only its own GPU, as device 0. "+
 			"To pick one by LOCAL_RANK, write gang = %d in place of gang = true and count", t.Reason, g.suggestedSize())))
 	}
-	g.stopFellows(index)
+	g.stopFellows(index, record.StopGang)
 }
 
 // suggestedSize is the N that a run with gang = true probably means.
@@ -164,14 +164,14 @@ func (g *gangs) suggestedSize() int {
 }
 
 // stopFellows stops the gang of a member that has ended or is being stopped.
-func (g *gangs) stopFellows(index int) {
+func (g *gangs) stopFellows(index int, why record.Stop) {
 	cause := g.Tasks.Get(index).Troubles().Reason
 	reason := fmt.Sprintf("task %d of the gang ended: %s", index, cause)
 	if g.job().GangSize > 0 {
 		reason = g.byRank(index, cause)
 	}
 	for a := range fellows(g.run, index) {
-		a.stop(record.StopMove, reason)
+		a.stop(why, reason)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"drover/engine/api"
 	"drover/engine/internal/protocol/messages"
+	"drover/engine/internal/protocol/ranks"
 	"drover/engine/runfile"
 	"drover/engine/timeouts"
 )
@@ -35,7 +36,7 @@ func TestEachGangOfASweepHasItsOwnFate(t *testing.T) {
 	w, job := newWorld(t), gangsOf(2, needs(0, 0))
 	job.Retries = 1
 	w.behave = func(s messages.Start) behaviour {
-		task, rank := s.ID.Index%s.Count, s.ID.Index/s.Count
+		task, rank := ranks.Of(job, s.Count).Task(s.ID.Index), ranks.Of(job, s.Count).Rank(s.ID.Index)
 		if task == 1 && rank == 1 {
 			return behaviour{work: time.Second, end: messages.End{Outcome: messages.Failed, Code: 3, Reason: "exit 3", LastLines: "no data"}}
 		}
@@ -115,7 +116,7 @@ func TestAGangIsSilentAndAdvancesAsOne(t *testing.T) {
 		for count, job := range bothKinds() {
 			w := newWorld(t)
 			w.behave = func(s messages.Start) behaviour {
-				return behaviour{work: 100 * time.Second, chatty: s.ID.Index == talker}
+				return behaviour{work: 100 * time.Second, chatty: ranks.Of(job, count).Rank(s.ID.Index) == talker}
 			}
 			w.join(1)
 			w.join(1)
@@ -150,7 +151,7 @@ func TestMembersThatFailInTurnUseUpTheRetries(t *testing.T) {
 	for count, job := range bothKinds() {
 		w := newWorld(t)
 		w.behave = func(s messages.Start) behaviour {
-			if s.ID.Index == s.Number%2 {
+			if ranks.Of(job, count).Rank(s.ID.Index) == s.Number%2 {
 				return behaviour{work: 2 * time.Second, end: messages.End{Outcome: messages.Failed}}
 			}
 			return behaviour{work: time.Second}

@@ -76,7 +76,9 @@ func (g *gangs) gatherWarnings(task int) {
 }
 
 // gangMoves gives the move that takes a member to its gang's fate.
-var gangMoves = map[record.Status]taskMove{waiting: gangWaits, failed: gangFails, cancelled: gangCancelled}
+var gangMoves = map[record.Status]taskMove{
+	waiting: gangWaits, failed: gangFails, cancelled: gangCancelled, stopped: gangStopped,
+}
 
 // settleTask gives all members of a task with gang = N the same status. The row of rank 0, which users see as the
 // task's, takes over what went wrong.

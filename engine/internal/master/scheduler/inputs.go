@@ -17,7 +17,8 @@ type inputs struct{ *run }
 
 // Listed gives a run the inputs that earlier runs have written.
 type Listed struct {
-	Order *record.Order
+	// Order is Base with its inputs listed.
+	Base, Order *record.Order
 	Sifted
 	Err error
 }
@@ -32,7 +33,7 @@ type Sifted struct {
 
 func (s Sifted) apply(r *run) {
 	skipped := record.Task{}.Because("skipped: its outputs were collected before")
-	for _, index := range r.rows.withMembers(s.Done) {
+	for _, index := range withMembers(r, s.Done) {
 		r.rows.move(index, taskSkipped, skipped)
 	}
 	for _, index := range slices.Sorted(maps.Keys(s.Refused)) {
@@ -87,6 +88,8 @@ func (in inputs) await() {
 func (in inputs) listed(e Listed) {
 	switch {
 	case !in.job().Pending():
+	case e.Base != in.Order:
+		delete(in.asked, ListInputs) // the job has been revised meanwhile
 	case e.Err != nil:
 		in.abandon(api.Failed, e.Err.Error())
 	default:

@@ -39,7 +39,7 @@ func (s *slot) lease() {
 func (s *slot) leasable() bool {
 	r := s.run
 	dynamic := r.job().Strategy == runfile.Dynamic || r.job().Strategy == ""
-	if r.inGangs() || s.memory > 0 || !dynamic || s.queue[0].elapsed >= leasePatience {
+	if r.inGangs() || s.outdated() || s.memory > 0 || !dynamic || s.queue[0].elapsed >= leasePatience {
 		return false
 	}
 	unusable := func(card *card) bool {
@@ -48,6 +48,9 @@ func (s *slot) leasable() bool {
 	}
 	return mayStart(r) && s.worker.serves(r) && !slices.ContainsFunc(s.cards, unusable)
 }
+
+// outdated reports whether the job has changed since the slot was booked. The slot then takes no more tasks.
+func (s *slot) outdated() bool { return int(s.revision) != s.run.Revision }
 
 // recall asks the worker to give back the attempts that wait in the slot.
 func (s *slot) recall() {

@@ -50,6 +50,8 @@ func (m *merging) hear(e Event) {
 		m.step(bool(e))
 	case takenBack:
 		m.outdated = m.outdated || e.was.Shape != 0
+	case tasksAdded:
+		m.outdated = m.outdated || m.Merged != nil || m.closed && !m.Watching
 	case FilesGone:
 		m.outdated = m.outdated || e.All && m.stage() != stopping
 	case MergeTimed:

@@ -24,6 +24,8 @@ const (
 	// taskFails also follows a success whose result cannot be collected or merged.
 	taskFails     taskMove = "fail"
 	taskCancelled taskMove = "be cancelled"
+	// taskStopped is for a task that is not worth finishing, which is no failure.
+	taskStopped taskMove = "be stopped"
 	// taskRetried is for the user's retry, and for a failure that was not the task's fault.
 	taskRetried taskMove = "be retried"
 	// taskTakenBack is for a result that is lost or out of date.
@@ -32,11 +34,13 @@ const (
 	gangWaits     taskMove = "wait with its gang"
 	gangFails     taskMove = "fail with its gang"
 	gangCancelled taskMove = "be cancelled with its gang"
+	gangStopped   taskMove = "be stopped with its gang"
 )
 
 const (
 	waiting, active              = record.Waiting, record.Active
 	succeeded, failed, cancelled = record.Succeeded, record.Failed, record.Cancelled
+	stopped                      = record.Stopped
 )
 
 type from []record.Status
@@ -51,11 +55,13 @@ var taskMoves = map[taskMove]struct {
 	taskRequeued:  {from{active}, waiting},
 	taskFails:     {from{waiting, active, succeeded}, failed},
 	taskCancelled: {from{waiting, active}, cancelled},
-	taskRetried:   {from{waiting, failed, cancelled}, waiting},
+	taskStopped:   {from{waiting, active}, stopped},
+	taskRetried:   {from{waiting, failed, cancelled, stopped}, waiting},
 	taskTakenBack: {from{succeeded}, waiting},
 	gangWaits:     {from{waiting, succeeded}, waiting},
-	gangFails:     {from{waiting, succeeded, failed, cancelled}, failed},
-	gangCancelled: {from{waiting, succeeded, cancelled}, cancelled},
+	gangFails:     {from{waiting, succeeded, failed, cancelled, stopped}, failed},
+	gangCancelled: {from{waiting, succeeded, cancelled, stopped}, cancelled},
+	gangStopped:   {from{waiting, succeeded, stopped}, stopped},
 }
 
 // apply returns the row after the move.

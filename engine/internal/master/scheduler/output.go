@@ -17,6 +17,7 @@ type Output struct {
 	Messages []*Message
 	Effects  []Effect
 	Merges   []MergeWork
+	Curves   []Curves
 	// Notices are the new ones, for the log.
 	Notices []string
 }
@@ -68,6 +69,8 @@ const (
 	Interrupt
 	// WriteReport ends all work for a run that has ended, and writes its report: [Runs.Reported].
 	WriteReport
+	// WriteRevision brings run.toml, and the report of a run that has ended, up to date: [Runs.Written].
+	WriteRevision
 	// WorkerJoined says that a worker has connected, and WorkerGone that it has left or was lost.
 	WorkerJoined
 	WorkerGone

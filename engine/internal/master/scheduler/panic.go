@@ -67,7 +67,9 @@ func quarantine(r *run, work string, p contain.Panic) {
 		}
 	}
 	n := r.Tasks.Count
-	r.Counts = api.Counts{Total: r.Tasks.Len(), Succeeded: n(succeeded), Failed: n(failed), Cancelled: n(cancelled)}
+	r.Counts = api.Counts{
+		Total: r.Tasks.Len(), Succeeded: n(succeeded), Failed: n(failed), Cancelled: n(cancelled), Stopped: n(stopped),
+	}
 	watching{r}.interrupt()
 	r.close(api.Failed, reason)
 }

@@ -25,10 +25,8 @@ func partsFor(r *run) []part {
 	if len(job.Merges) > 0 {
 		parts = append(parts, &merging{run: r})
 	}
-	if job.Final != nil {
-		parts = append(parts, &finalStep{run: r})
-	}
-	return parts
+	// A revision may bring any of these into use.
+	return append(parts, &earlyStopping{run: r}, &failureLimit{run: r}, &finalStep{run: r})
 }
 
 // partOf returns the run's part of some type, or nil if it has none.

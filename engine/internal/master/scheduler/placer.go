@@ -38,6 +38,8 @@ func wantsRoom(r *run) bool {
 	switch all := r.Tasks.Len(); {
 	case !mayStart(r) || unsplit(r):
 		return mayStart(r)
+	case atMaxRunning(r):
+		return false
 	case r.job().Gang:
 		return all > 0 && r.Tasks.Count(waiting) == all && len(r.queue.peek(all)) == all
 	}
@@ -117,7 +119,7 @@ func (p *placer) assign(r *run, a placement.Assignment) *slot {
 		p.s.stale.placement = p.s.stale.placement || len(p.s.backlog.lines[r.standing.line]) > 0
 	}
 	// The members of a task with gang = N are assigned by rank.
-	members := r.rows.withMembers([]int{a.Task.Index})
+	members := withMembers(r, []int{a.Task.Index})
 	next := slices.IndexFunc(members, func(index int) bool { return r.Tasks.Get(index).Status == waiting })
 	s := book(r, a.Seat)
 	s.start(members[next])

@@ -7,8 +7,8 @@ import (
 	"drover/engine/internal/master/record"
 )
 
-// A queue walks through a run's tasks once, the heaviest first. It remembers only the few waiting tasks that it
-// has passed, so a million waiting tasks cost nothing.
+// A queue walks through a run's tasks once, the heaviest first, and those of one setting together. It remembers only
+// the few waiting tasks that it has passed, so a million waiting tasks cost nothing.
 type queue struct {
 	*run
 	// order is nil when the tasks go by their indices.
@@ -37,8 +37,11 @@ func (q *queue) startable(task int) bool {
 }
 
 func (q *queue) compare(a, b int) int {
-	return cmp.Or(cmp.Compare(q.Order.Weight(b), q.Order.Weight(a)), a-b)
+	return cmp.Or(cmp.Compare(q.Order.Weight(b), q.Order.Weight(a)), q.settings.of(a)-q.settings.of(b), a-b)
 }
+
+// sorted reports whether the tasks go in another order than that of their indices.
+func (q *queue) sorted() bool { return q.Order.Weights != nil || q.settings.first != nil }
 
 func (q *queue) sortedFrom(first int) []int32 {
 	tasks := make([]int32, q.TaskCount()-first)
@@ -52,7 +55,7 @@ func (q *queue) sortedFrom(first int) []int32 {
 // reorder sorts the tasks anew and starts the walk again.
 func (q *queue) reorder() {
 	q.order, q.next, q.front = nil, 0, nil
-	if q.Order.Weights != nil {
+	if q.sorted() {
 		q.order = q.sortedFrom(0)
 	}
 }

@@ -125,6 +125,9 @@ func waitOf(r *run) view.Wait {
 		OldWorkers: slices.ContainsFunc(r.s.Fleet.workers, tooOld), LocalWorkerDue: localWorkerDue(r),
 		Profile: r.Profile, Launches: r.s.Fleet.launches, MemoryRetry: r.limit(timeouts.MemoryRetry),
 	}
+	if atMaxRunning(r) {
+		w.MaxRunning = r.job().MaxRunning
+	}
 	if first := awaited(r); first != nil {
 		w.After = first.title()
 	} else if !w.Parked {
@@ -142,7 +145,7 @@ func copyAttempts(slots []*slot) (all []view.Attempt) {
 			Slot: s.number, Started: a.started, Elapsed: a.elapsed, Silent: a.silent, Peak: a.peak, Suspended: a.suspended,
 			TaskLimit: r.limit(timeouts.Task), StallLimit: r.limit(timeouts.Stall),
 		}
-		c.Progress.ID = a.id
+		c.Progress.ID, c.Progress.Metrics = a.id, a.metrics()
 		if left, known := a.gauge.timeLeft(a.elapsed); known {
 			c.TimeLeft = new(api.SecondsOf(left))
 		}
@@ -228,14 +231,14 @@ func (rd Reader) Holder(id api.RunID, index, rank int) Holder {
 	if r != nil && rank > 0 && rank < r.job().GangSize {
 		index = r.Layout().Row(index, rank)
 	}
-	if r == nil || index < 0 || index >= r.Tasks.Len() || r.attempt(index) == nil {
+	if r == nil || !r.Tasks.Has(index) || r.attempt(index) == nil {
 		return Holder{}
 	}
 	a := r.attempt(index)
 	w, row := a.slot.worker, a.row()
 	return Holder{
 		ID: a.id, Worker: w.ID, Remote: w.connected() && !w.Hello.Local, Exited: a.exited,
-		Job: r.job(), Output: r.Output, Number: int(row.Attempts), Folder: row.Troubles().Folder,
+		Job: a.job(), Output: r.Output, Number: int(row.Attempts), Folder: row.Troubles().Folder,
 	}
 }
 

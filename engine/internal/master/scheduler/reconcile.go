@@ -42,6 +42,9 @@ func reconcile(w *worker, first *messages.Up) {
 	}
 	for _, s := range w.slots {
 		slices.SortFunc(s.queue, func(a, b *attempt) int { return order[a.id] - order[b.id] })
+		if s.outdated() {
+			s.recall()
+		}
 	}
 }
 
@@ -53,7 +56,7 @@ func adopt(w *worker, id messages.AttemptID) *attempt {
 		return a
 	}
 	r := w.s.Runs.findLive(id.Run)
-	if r == nil || id.Index < 0 || id.Index >= r.Tasks.Len() || r.inGangs() {
+	if r == nil || !r.Tasks.Has(id.Index) || r.inGangs() {
 		return nil
 	}
 	row := r.Tasks.Get(id.Index)

@@ -15,7 +15,7 @@ import (
 type rows struct {
 	*run
 	// weight adds up the rows' weights by status.
-	weight [cancelled + 1]float64
+	weight [stopped + 1]float64
 	// given is the weight that each device has got, for the strategies that give each device a share.
 	given map[string]float64
 }
@@ -62,17 +62,21 @@ func (t *rows) give(row record.Task, weight float64) {
 
 // extend replaces the run's order with one that has more tasks.
 func (t *rows) extend(order *record.Order) {
-	had := t.Tasks.Len()
+	had := t.TaskCount()
 	if order.Weights != nil && t.Watching {
 		t.queue.advance(t.TaskCount())
 	}
 	t.Order, t.recipe = order, messages.RecipeOf(order.Job.Recipe())
-	t.Tasks.Grow(order.Count())
-	t.weight[waiting] += t.weigh(had, t.Tasks.Len()-had)
+	t.AddRows()
+	t.settings = settingsOf(order.Job)
+	t.weight[waiting] += t.weigh(had, t.TaskCount()-had) * float64(max(t.job().GangSize, 1))
 	if order.Weights != nil && t.Watching && had > 0 {
 		t.queue.sortIn(had)
-	} else if order.Weights != nil {
+	} else if t.queue.sorted() {
 		t.queue.reorder()
+	}
+	if t.TaskCount() > had {
+		t.tell(tasksAdded{})
 	}
 	t.estimate.restartBar()
 	t.s.stale.placement = true
@@ -141,7 +145,7 @@ func (t *rows) endWaiting(fate taskMove, reason string) {
 
 // takeBack puts a task that has succeeded back in the queue, because its result is lost or out of date.
 func (t *rows) takeBack(task int, reason string) {
-	for _, index := range t.withMembers([]int{task}) {
+	for _, index := range withMembers(t.run, []int{task}) {
 		was := t.Tasks.Get(index)
 		if was.Status != succeeded {
 			continue
@@ -162,16 +166,17 @@ func (t *rows) takeBack(task int, reason string) {
 func afresh(row record.Task) record.Task {
 	old := row.Troubles()
 	row.SetTrouble(record.Trouble{Folder: old.Folder, Lost: old.Lost, Alone: old.Alone})
+	row.Spared = row.Spared || row.Status == stopped
 	return taskRetried.apply(row)
 }
 
 // withMembers returns the rows that make up some tasks.
-func (t *rows) withMembers(tasks []int) (all []int) {
-	if t.job().GangSize == 0 {
+func withMembers(r *run, tasks []int) (all []int) {
+	if r.job().GangSize == 0 {
 		return tasks
 	}
 	for _, task := range tasks {
-		all = slices.AppendSeq(all, t.Layout().Rows(task))
+		all = slices.AppendSeq(all, r.Layout().Rows(task))
 	}
 	return all
 }
@@ -197,7 +202,7 @@ func (t *rows) counts() api.Counts {
 	}
 	return api.Counts{
 		Total: t.TaskCount(), Running: len(running), Paused: held, Waiting: open - held,
-		Succeeded: tasks[succeeded], Failed: tasks[failed], Cancelled: tasks[cancelled],
+		Succeeded: tasks[succeeded], Failed: tasks[failed], Cancelled: tasks[cancelled], Stopped: tasks[stopped],
 		Warned: t.Tasks.Warned(), Skipped: t.Tasks.Skipped(),
 	}
 }

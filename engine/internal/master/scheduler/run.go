@@ -34,6 +34,7 @@ type activity struct {
 	blame     blame
 	cardBlame cardBlame
 	standing  standing
+	settings  settings
 	slots     []*slot
 
 	recipe messages.Recipe
@@ -82,7 +83,7 @@ func (r *run) open() {
 		parts: partsFor(r), rows: newRows(r), queue: queue{run: r}, delays: delays{run: r}, estimate: newEstimate(r),
 		blame: blame{r, map[string]workerRecord{}}, cardBlame: cardBlame{r, map[cardKey]cardRecord{}},
 		recipe: messages.RecipeOf(r.job().Recipe()), elsewhere: r.Order.Elsewhere && !r.s.host.Served,
-		places: map[string]uint32{}, asked: map[EffectKind]bool{},
+		places: map[string]uint32{}, asked: map[EffectKind]bool{}, settings: settingsOf(r.job()),
 	}
 	r.s.Runs.live = insertSorted(r.s.Runs.live, r, byID)
 	for i, p := range r.Places {
@@ -127,6 +128,9 @@ func (r *run) pause(by record.Pause, reason string) {
 }
 
 func (r *run) resume() {
+	if r.Pause == record.PausedByFailures {
+		r.FailuresSeen = failedTasks(r)
+	}
 	r.moveTo(going, details{})
 	r.steerAll()
 }

@@ -42,6 +42,9 @@ func (rs *Runs) restore(stored *record.Run) {
 	case !r.Reported:
 		rs.report(r)
 	}
+	if r := rs.byID[stored.ID]; r.Written != r.Revision {
+		rs.s.out.effect(Effect{Kind: WriteRevision, Run: r.ID})
+	}
 }
 
 // A Submission is a run that has been checked, and has its output folder.
@@ -62,7 +65,7 @@ func (rs *Runs) Submit(sub Submission) api.RunID {
 		Submitted: s.clock.wall, Environment: sub.Environment, Own: job.Timeouts, Watching: job.Watch != nil,
 		Warning: withDoubts("", job.Doubts...),
 	}})
-	r.Tasks.Grow(sub.Order.Count())
+	r.AddRows()
 	r.record().Order = sub.Order.Stored()
 	r.guard(WorkScheduling, func() {
 		r.open()
@@ -155,7 +158,7 @@ func (s *Scheduler) Snapshot() (state *record.State, archives []*record.Run) {
 	}
 	for _, id := range s.Runs.ids {
 		r := s.Runs.byID[id]
-		if !r.Reported {
+		if !r.Reported || r.Written != r.Revision && r.Order != nil {
 			state.Runs[id] = r.Copy()
 			continue
 		}
@@ -171,7 +174,8 @@ func (s *Scheduler) Snapshot() (state *record.State, archives []*record.Run) {
 // Archived frees the memory of runs whose archives are written.
 func (rs *Runs) Archived(archives []*record.Run) {
 	for _, written := range archives {
-		if r := rs.byID[written.ID]; r != nil && r.archived && r.Ended.Equal(written.Ended) {
+		if r := rs.byID[written.ID]; r != nil && r.archived && r.Ended.Equal(written.Ended) &&
+			r.Revision == written.Revision {
 			*r.Run = record.Run{RunRow: r.RunRow}
 		}
 	}

@@ -231,7 +231,7 @@ func (h *history) checkRecord() {
 	replayed := h.replay()
 	for _, id := range h.Runs.ids {
 		r := h.Runs.byID[id]
-		for index := range r.Tasks.Len() {
+		for index := range r.Tasks.Where(func(record.Task) bool { return true }) {
 			task := [2]int{int(id), index}
 			if h.accepted[task] != 1 && !r.inGangs() || starts[task] == 0 || h.gentle && starts[task] > 1 {
 				h.Fatalf("task %v was started %d times and accepted %d times", task, starts[task], h.accepted[task])

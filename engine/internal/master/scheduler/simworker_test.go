@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"drover/engine/api"
+	"drover/engine/internal/observe/series"
 	"drover/engine/internal/protocol/messages"
 )
 
@@ -21,6 +22,9 @@ type behaviour struct {
 	// end is a success unless it has an outcome.
 	end              messages.End
 	chatty, stubborn bool
+	// loss, if set, gives the metric of that name at each tenth of its work. blind hides its progress.
+	loss  func(fraction float64) float64
+	blind bool
 }
 
 type simCard struct {
@@ -47,6 +51,10 @@ type simAttempt struct {
 	ran, silent        time.Duration
 	// version is that of the input that it has read.
 	version int
+	// recipe is what its worker knew of the run when it was started.
+	recipe messages.Recipe
+	losses series.Series
+	tenths int
 }
 
 // A simWorker keeps the wire protocol as the real worker does.
@@ -63,6 +71,7 @@ type simWorker struct {
 	queue    []*simAttempt
 	ends     map[messages.AttemptID]messages.End
 	lastRead string
+	recipes  map[api.RunID]messages.Recipe
 }
 
 func (sw *simWorker) hangUp() { sw.session, sw.inbox = 0, nil }
@@ -85,10 +94,29 @@ func (sw *simWorker) work(d time.Duration) {
 			a.silent = 0
 			sw.up.Progress = append(sw.up.Progress, messages.Progress{ID: a.ID, Fraction: new(float64(a.ran) / float64(a.ran+max(need-budget, 0)))})
 		}
+		if a.loss != nil {
+			sw.reportLoss(a)
+		}
 		if budget >= need {
 			a.end.Outcome = cmp.Or(a.end.Outcome, messages.Succeeded)
 			sw.finish(a, a.end)
 		}
+	}
+}
+
+func (sw *simWorker) reportLoss(a *simAttempt) {
+	for a.ran >= a.work*time.Duration(a.tenths+1)/10 {
+		a.tenths++
+		fraction := float64(a.tenths) / 10
+		p := messages.Progress{ID: a.ID}
+		if a.blind {
+			a.losses.Add(a.loss(fraction), series.UnknownProgress)
+		} else {
+			a.losses.Add(a.loss(fraction), fraction)
+			p.Fraction = &fraction
+		}
+		p.Metrics = []series.Metric{a.losses.Metric("loss")}
+		sw.up.Progress = append(sw.up.Progress, p)
 	}
 }
 
@@ -104,6 +132,9 @@ func (sw *simWorker) speed(a *simAttempt) float64 {
 func (sw *simWorker) start(a *simAttempt) {
 	if !a.running {
 		a.running, sw.started = true, append(sw.started, a.Start)
+		if sw.onStart != nil {
+			sw.onStart(a)
+		}
 		if sw.around != nil {
 			sw.around.attemptStarted(a)
 		}
@@ -113,6 +144,9 @@ func (sw *simWorker) start(a *simAttempt) {
 
 func (sw *simWorker) finish(a *simAttempt, e messages.End) {
 	e.ID, e.Took = a.ID, a.ran
+	if a.tenths > 0 {
+		e.Metrics = []series.Metric{a.losses.Metric("loss")}
+	}
 	if sw.around != nil {
 		sw.around.attemptEnded(a, &e)
 	}
@@ -123,11 +157,14 @@ func (sw *simWorker) finish(a *simAttempt, e messages.End) {
 func (sw *simWorker) listen() {
 	for ; len(sw.inbox) > 0 && !sw.cut; sw.inbox = sw.inbox[1:] {
 		down := sw.inbox[0]
+		for _, run := range down.Runs {
+			sw.recipes[run.ID] = run.Recipe
+		}
 		for _, id := range down.Acks {
 			delete(sw.ends, id)
 		}
 		for _, start := range down.Starts {
-			sw.queue = append(sw.queue, &simAttempt{Start: start, behaviour: sw.behave(start)})
+			sw.queue = append(sw.queue, &simAttempt{Start: start, behaviour: sw.behave(start), recipe: sw.recipes[start.ID.Run]})
 		}
 		for _, s := range down.Signals {
 			if at := slices.IndexFunc(sw.queue, func(a *simAttempt) bool { return a.ID == s.ID }); at >= 0 {
@@ -150,6 +187,8 @@ func (sw *simWorker) obey(a *simAttempt, order messages.Order) {
 		sw.finish(a, messages.End{Outcome: messages.Stopped, Code: 137})
 	case order == messages.Terminate && !a.stubborn:
 		sw.finish(a, messages.End{Outcome: messages.Stopped, Code: 143})
+	case order == messages.Checkpoint && !a.stubborn:
+		sw.finish(a, messages.End{Outcome: messages.Stopped, Saved: true})
 	case order != messages.GiveBack:
 		a.suspended = order == messages.Suspend
 	}

@@ -20,6 +20,9 @@ type slot struct {
 	cards  []*card
 	memory int64
 	alone  bool
+	cpus   int
+	// revision is that of the job for which it was booked.
+	revision uint16
 	// intrusion is the warning for tasks that start here beside somebody else's work.
 	intrusion string
 	// number is the lowest that was free among the worker's CPU slots.
@@ -53,6 +56,7 @@ func book(r *run, seat placement.Seat) *slot {
 	s := &slot{
 		id: r.s.head.LastSlot, run: r, worker: w, place: r.places[key],
 		memory: seat.Memory, alone: seat.Alone, intrusion: seat.Intrusion,
+		cpus: r.job().Resources.CPUs, revision: uint16(r.Revision),
 	}
 	s.open()
 	return s
@@ -90,7 +94,10 @@ func (s *slot) close() {
 func (s *slot) start(index int) {
 	r := s.run
 	row := r.Tasks.Get(index)
-	row.Slot, row.Place = s.id, s.place
+	row.Slot, row.Place, row.Revision = s.id, s.place, s.revision
+	if !row.Continues() {
+		row.Measures = nil
+	}
 	row.Serial++
 	row.Attempts++
 	trouble := row.Troubles()
@@ -150,10 +157,13 @@ func reattach(r *run, index int, w *worker) *attempt {
 	if at := slices.IndexFunc(w.slots, func(s *slot) bool { return s.id == row.Slot }); at >= 0 {
 		return w.slots[at].add(index)
 	}
-	trouble, declared := row.Troubles(), r.job().Resources.GPUMemory
-	s := &slot{id: row.Slot, run: r, worker: w, place: row.Place, memory: declared, alone: declared == 0 || trouble.Alone}
+	trouble, needs := row.Troubles(), r.Order.JobOf(row).Resources
+	s := &slot{
+		id: row.Slot, run: r, worker: w, place: row.Place, revision: row.Revision,
+		cpus: needs.CPUs, memory: needs.GPUMemory, alone: needs.GPUMemory == 0 || trouble.Alone,
+	}
 	if !s.alone {
-		s.memory = max(declared, trouble.Room)
+		s.memory = max(needs.GPUMemory, trouble.Room)
 	}
 	s.open()
 	return s.add(index)

@@ -61,9 +61,7 @@ func (w watching) grown(e Grown) {
 	w.rows.extend(w.Order.Grow(e.Growth))
 	e.apply(w.run)
 	for _, file := range e.Changed {
-		// The watched glob varies slowest, so the tasks of one file are neighbours.
-		each := w.Tasks.Len() / len(w.job().Axes[0].Values)
-		for index := file.Position * each; index < (file.Position+1)*each; index++ {
+		for index := range w.job().TasksOfFile(file.Position) {
 			w.inputChanged(index, file)
 		}
 	}
@@ -73,7 +71,7 @@ func (w watching) inputChanged(index int, file record.FileChange) {
 	const reason = "its input changed after it had started"
 	row, a := w.Tasks.Get(index), w.attempt(index)
 	switch {
-	case row.Status == waiting || row.Status == cancelled:
+	case row.Status == waiting || row.Status == cancelled || row.Status == stopped:
 		return
 	case row.Status == failed && row.Attempts == 0:
 		return // it was refused for its name

@@ -68,9 +68,19 @@ func (w *worker) serves(r *run) bool {
 	return w.available() && w.mayServe(r) && !w.tooOldFor(r) && !r.blame.doubts(w)
 }
 
-// tooOldFor compares each feature of the run with the revision that added it.
 func (w *worker) tooOldFor(r *run) bool {
-	return w.Hello.Revision < 1 && (r.job().Strict || r.job().GangSize > 0)
+	return w.Hello.Revision < revisionNeeded(r)
+}
+
+// revisionNeeded is the earliest revision of the protocol that has all that a run uses.
+func revisionNeeded(r *run) int {
+	switch job := r.job(); {
+	case r.Revision > 0 || job.GangSize > 0 || job.Checkpoint != nil || len(job.Metrics) > 0 || job.Tune.Metric != "":
+		return 2
+	case job.Strict:
+		return 1
+	}
+	return 0
 }
 
 // connect gives the worker a new connection, or none for zero.
@@ -95,9 +105,13 @@ func (w *worker) down() *messages.Down {
 
 // introduce makes sure that the worker knows a run.
 func (w *worker) introduce(r *run) {
-	if w.knows[r.ID] {
-		return
+	if !w.knows[r.ID] {
+		w.describe(r)
 	}
+}
+
+// describe sends the worker a run as it is now.
+func (w *worker) describe(r *run) {
 	w.knows[r.ID] = true
 	about := messages.Run{ID: r.ID, Recipe: r.recipe, Output: r.Output, Marker: r.Order.Marker}
 	if w.Hello.Machine == w.s.host.Machine && w.Hello.Launch == "" {

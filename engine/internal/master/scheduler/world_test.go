@@ -34,6 +34,8 @@ type world struct {
 	around *story
 	// behave says what an attempt does.
 	behave func(messages.Start) behaviour
+	// onStart, if set, sees each start of a program.
+	onStart func(*simAttempt)
 	// started lists every start of a program, and accepted counts successes on record.
 	started  []messages.Start
 	accepted map[[2]int]int
@@ -101,6 +103,8 @@ func (w *world) sync() {
 		for _, e := range out.Effects {
 			if e.Kind == WriteReport {
 				w.Runs.Reported(e.Run, w.Runs.byID[e.Run].Ended)
+			} else if e.Kind == WriteRevision {
+				w.Runs.Written(e.Run, w.Runs.byID[e.Run].Revision)
 			} else if sw := w.worker(e.Worker.ID); e.Kind == WorkerLost && sw != nil && sw.session == e.Session {
 				sw.hangUp()
 			}
@@ -222,7 +226,7 @@ func (w *world) worker(id string) *simWorker {
 func (w *world) join(slots int, cards ...*simCard) *simWorker {
 	w.sessions++
 	sw := &simWorker{world: w, id: fmt.Sprint("w", w.sessions), slots: slots, cards: cards, ends: map[messages.AttemptID]messages.End{}}
-	sw.host = sw.id
+	sw.host, sw.recipes = sw.id, map[api.RunID]messages.Recipe{}
 	for i, card := range cards {
 		if card.uuid == "" {
 			card.uuid, card.index, card.host = fmt.Sprintf("GPU-%s-%d", sw.id, i), i, sw.host

@@ -43,8 +43,12 @@ func (a Attempt) describe() api.Attempt {
 	}
 	d.Started, d.Elapsed, d.TimeLeft = a.Started, api.SecondsOf(max(a.Elapsed, 0)), a.TimeLeft
 	d.Progress, d.Phase, d.LastLines = p.Fraction, p.Phase, p.LastLine
+	d.Metrics, d.MainMetric = numbers(p.Metrics), mainMetric(a.Order.Job, namesOf(p.Metrics))
 	d.PeakGPUMemory, d.Advice = a.Peak, a.advice()
 	d.ExitCode, d.Cause = nil, "" // the row has those of the attempt before
+	if _, reported := d.Metrics[d.MainMetric]; !reported {
+		d.MainMetric = ""
+	}
 	if a.Suspended {
 		d.State = api.Paused
 	}

@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -63,7 +64,7 @@ func (v *Run) warnings() []api.Failure {
 	if v.Tasks.Warned() == 0 {
 		return nil
 	}
-	return v.group(v.Tasks.Len(), "other warnings", func(index int, row record.Task) (cause, bool) {
+	return v.group(math.MaxInt, "other warnings", func(index int, row record.Task) (cause, bool) {
 		return plainCause(withoutOwnFolder(index, row.Troubles().Warning)), row.Warned()
 	})
 }

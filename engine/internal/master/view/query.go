@@ -64,7 +64,7 @@ func (v *Run) selectTasks(q api.TaskQuery) (selected []ranked) {
 
 func (v *Run) sortKey(order api.TaskOrder) func(int, record.Task) float64 {
 	// The states that need the user's attention come first.
-	states := []api.State{api.Failed, api.Running, api.Paused, api.Waiting, api.Cancelled, api.Succeeded}
+	states := []api.State{api.Failed, api.Running, api.Paused, api.Waiting, api.Cancelled, api.Stopped, api.Succeeded}
 	names := make([]string, len(v.Places))
 	for i, p := range v.Places {
 		names[i] = p.Name
@@ -108,6 +108,7 @@ func (v *Run) Report() api.Report {
 		},
 	}
 	maps.Copy(r.Phases, v.Phases)
+	r.Steering, r.Revisions = v.steering(), v.revisions()
 	if v.Predicted > 0 {
 		r.Predicted = new(api.Seconds(v.Predicted))
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -163,11 +164,14 @@ func describeTask(order *record.Order, index int, row record.Task, p record.Plac
 	if row.Status == record.Succeeded {
 		t.Progress = new(1.0)
 	}
+	job := order.JobOf(row)
+	t.Revision, t.Values, t.Metrics = order.RevisionOf(row), job.Placeholders(index), numbers(row.Metrics())
 	if order.Blocks != nil {
 		b := order.Blocks[index]
+		t.Values["first"], t.Values["last"] = strconv.FormatInt(b.First, 10), strconv.FormatInt(b.Last, 10)
 		t.Block, t.Label = &[2]int64{b.First, b.Last}, fmt.Sprintf("%d..%d", b.First, b.Last)
 	} else {
-		t.Label = order.Job.Label(index)
+		t.Label = job.Label(index)
 	}
 	return t
 }

@@ -69,6 +69,8 @@ type Wait struct {
 	Profile                    string
 	Launches                   []api.Launch
 	MemoryRetry                time.Duration
+	// MaxRunning is set while that many tasks run.
+	MaxRunning int
 }
 
 // Reason puts the wait in words.
@@ -84,6 +86,8 @@ func (w Wait) Reason() string {
 		return "waits for the last files to settle"
 	case w.AwaitsFiles:
 		return "waits for new files"
+	case w.MaxRunning > 0:
+		return fmt.Sprintf("waits for a running task to end (max_running = %d)", w.MaxRunning)
 	case len(w.Queue.Workers) == 0:
 		return w.missingWorker()
 	case w.Unsplit:

@@ -24,7 +24,7 @@ func Timeouts(scope timeouts.Stack, runs map[api.RunID]timeouts.Stack, panel rec
 		}
 		if call := panel.Closest[d.Name]; call.Used > 0 {
 			t.Closest = &api.CloseCall{
-				Used: api.SecondsOf(call.Used), Limit: api.SecondsOf(call.Limit), Suggested: api.SecondsOf(suggest(call.Used)),
+				Used: api.SecondsOf(call.Used), Limit: api.SecondsOf(call.Limit), Suggested: api.SecondsOf(roomyLimit(call.Used)),
 			}
 		}
 		all = append(all, t)
@@ -32,8 +32,8 @@ func Timeouts(scope timeouts.Stack, runs map[api.RunID]timeouts.Stack, panel rec
 	return all
 }
 
-// suggest doubles a time and rounds it up to what a person would type.
-func suggest(used time.Duration) time.Duration {
+// roomyLimit doubles a time and rounds it up to what a person would type.
+func roomyLimit(used time.Duration) time.Duration {
 	for _, unit := range []time.Duration{time.Hour, 10 * time.Minute, time.Minute} {
 		if used >= unit {
 			return (2*used + unit - 1).Truncate(unit)

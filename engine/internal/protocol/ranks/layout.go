@@ -14,21 +14,24 @@ import (
 )
 
 // A Layout maps a run's rows to gangs and ranks. A row is the unit that is placed, attempted and recorded. Without gang
-// = N, each task is one row. With gang = N, each member is a row: rank 0 has the task's index, and the rows of the
-// higher ranks follow those of all ranks 0. Users see only tasks.
+// = N, each task is one row. With gang = N, each member is a row: rank 0 has the task's index, and the higher ranks
+// have rows from [FirstMember] on, so that no row moves when tasks are added. Users see only tasks.
 type Layout struct {
-	// There are Gangs gangs of Size members each. A task that runs by itself counts as a gang of one.
-	Gangs, Size int
-	// Tasks is the number of tasks.
-	Tasks int
+	// Size is the number of members in a gang. A task that runs by itself counts as a gang of one.
+	Size int
+	// Single is set if all tasks make one gang.
+	Single bool
 }
+
+// FirstMember is the row of rank 1 of the first task, with gang = N. It is stored, and never changes.
+const FirstMember = 1 << 24
 
 // Of returns the layout of a job with that many tasks.
 func Of(job *runfile.Job, tasks int) Layout {
 	if job.Gang {
-		return Layout{Gangs: 1, Size: tasks, Tasks: tasks}
+		return Layout{Size: tasks, Single: true}
 	}
-	return Layout{Gangs: tasks, Size: max(job.GangSize, 1), Tasks: tasks}
+	return Layout{Size: max(job.GangSize, 1)}
 }
 
 // Used reports whether a job's tasks run in gangs of either kind.
@@ -42,16 +45,39 @@ func IsLogDir(job *runfile.Job, name string) bool {
 }
 
 // Row returns the row of a member.
-func (l Layout) Row(gang, rank int) int { return rank*l.Gangs + gang }
+func (l Layout) Row(gang, rank int) int {
+	if l.Single || rank == 0 {
+		return gang + rank
+	}
+	return FirstMember + gang*(l.Size-1) + rank - 1
+}
 
 // Gang returns the gang that a row belongs to, which is also the row of its rank 0.
-func (l Layout) Gang(row int) int { return row % l.Gangs }
+func (l Layout) Gang(row int) int {
+	if l.Single {
+		return 0
+	}
+	return l.Task(row)
+}
 
 // Rank returns a row's rank in its gang.
-func (l Layout) Rank(row int) int { return row / l.Gangs }
+func (l Layout) Rank(row int) int {
+	switch {
+	case l.Single:
+		return row
+	case row < FirstMember:
+		return 0
+	}
+	return (row-FirstMember)%(l.Size-1) + 1
+}
 
 // Task returns the index of the task that a row belongs to.
-func (l Layout) Task(row int) int { return row % l.Tasks }
+func (l Layout) Task(row int) int {
+	if row < FirstMember {
+		return row
+	}
+	return (row - FirstMember) / (l.Size - 1)
+}
 
 // Rows yields the rows of a gang, by rank.
 func (l Layout) Rows(gang int) iter.Seq[int] {

@@ -1,0 +1,62 @@
+package scheduler
+
+import (
+	"time"
+
+	"drover/engine/internal/master/record"
+	"drover/engine/internal/protocol/messages"
+	"drover/engine/timeouts"
+)
+
+// A task with a [runfile.Checkpoint] is asked to save its state before drover takes its place back.
+
+// mayCheckpoint reports whether an attempt that is being stopped gets the time to save its state.
+func (a *attempt) mayCheckpoint() bool {
+	trouble := a.row().Troubles()
+	goesOn := trouble.Stop == record.StopMove || trouble.Stop == record.StopTuned ||
+		trouble.Stop == record.StopTimeout && trouble.Timeout == timeouts.Task
+	return goesOn && a.job().Checkpoint != nil
+}
+
+// timeToSave is how long before the task timeout an attempt is asked for its checkpoint.
+func (a *attempt) timeToSave(limit time.Duration) time.Duration {
+	if c := a.job().Checkpoint; c != nil {
+		return min(c.Wait, limit/2)
+	}
+	return 0
+}
+
+// awaitCheckpoint ends an attempt that has had its time to save.
+func (a *attempt) awaitCheckpoint(step time.Duration) {
+	if a.stopped != messages.Checkpoint || a.exited {
+		return
+	}
+	a.saving += step
+	if a.run.s.clock.watch(a.saving, a.job().Checkpoint.Wait) {
+		a.escalate(messages.Terminate)
+	}
+}
+
+// continues reports whether a task that the task timeout has ended goes on at no cost in retries.
+func (e *ending) continues() bool {
+	c := e.run.job().Checkpoint
+	if e.stop != record.StopTimeout || e.trouble.Timeout != timeouts.Task || c == nil || !c.Continue {
+		return false
+	}
+	advanced := e.Saved
+	if latest := e.gauge.latest; latest.set {
+		advanced = latest.fraction > e.trouble.Reached
+		e.trouble.Reached = max(e.trouble.Reached, latest.fraction)
+	}
+	if !advanced {
+		e.trouble.Reason += ", and made no progress that it could continue from"
+	}
+	return advanced
+}
+
+// release ends a task's attempt, if it has one, so that its place is free until the task goes on.
+func release(r *run, index int) {
+	if a := r.attempt(index); a != nil {
+		a.stop(record.StopMove, "its place was given back")
+	}
+}

@@ -1,0 +1,80 @@
+package scheduler
+
+import (
+	"slices"
+
+	"drover/engine/api"
+	"drover/engine/internal/master/record"
+	"drover/engine/internal/observe/series"
+	"drover/engine/internal/protocol/messages"
+)
+
+// maxMetricNames is the most names of metrics that a run lists. Its tasks keep any others.
+const maxMetricNames = 256
+
+// Curves are those of a task whose attempt has ended. The master keeps them in the run's folder.
+type Curves struct {
+	Output string
+	Index  int
+	Curves []series.Curve
+	// Continues says that they follow the task's earlier curves, which they otherwise replace.
+	Continues bool
+}
+
+// metrics returns the numbers of the attempt's task.
+func (a *attempt) metrics() []series.Metric { return series.Continued(a.row().Metrics(), a.reported) }
+
+// metricsOf returns a task's numbers, whether it is running or not.
+func metricsOf(r *run, index int) []series.Metric {
+	if a := r.attempt(index); a != nil {
+		return a.metrics()
+	}
+	return r.Tasks.Get(index).Metrics()
+}
+
+// measure takes the numbers that a worker has sent. With gang = N, those of rank 0 are the task's.
+func (a *attempt) measure(metrics []series.Metric, curves []series.Curve) {
+	r := a.run
+	if len(metrics) == 0 || a.id.Index >= r.TaskCount() {
+		return
+	}
+	for i, m := range metrics {
+		seen := i < len(a.reported) && a.reported[i].Name == m.Name
+		if !seen && len(r.Metrics) < maxMetricNames && !slices.Contains(r.Metrics, m.Name) {
+			change := r.record()
+			r.Metrics, change.Metrics = append(r.Metrics, m.Name), append(change.Metrics, m.Name)
+		}
+	}
+	a.reported = metrics
+	if curves != nil {
+		a.curves = curves
+	}
+	r.tell(measured(a.id.Index))
+}
+
+// keepMeasures puts the attempt's numbers into the row with which it ends.
+func (e *ending) keepMeasures() {
+	r, continued := e.run, e.row.Continues()
+	e.measure(e.Metrics, e.Curves)
+	measures := record.Measures{Metrics: e.metrics(), Continues: e.Outcome != messages.Succeeded && (continued || e.Saved)}
+	e.row.Measures = nil
+	if len(measures.Metrics) > 0 || measures.Continues {
+		e.row.Measures = &measures
+	}
+	if len(e.curves) > 0 {
+		r.s.out.Curves = append(r.s.out.Curves, Curves{r.Output, e.id.Index, e.curves, continued})
+	}
+}
+
+// LiveCurves returns the curves of a run's running tasks, by index.
+func (rd Reader) LiveCurves(id api.RunID) map[int][]series.Curve {
+	curves := map[int][]series.Curve{}
+	if r := rd.s.Runs.findLive(id); r != nil {
+		for _, s := range r.slots {
+			if a := s.queue[0]; a.id.Index < r.TaskCount() {
+				curves[a.id.Index] = a.curves
+			}
+		}
+	}
+	return curves
+}
