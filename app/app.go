@@ -17,7 +17,6 @@ import (
 	_ "drover/app/internal/quiet" // before Fyne starts
 	"drover/app/internal/window"
 	"drover/assets"
-	"drover/engine/api"
 	"drover/engine/client"
 	"drover/engine/daemon"
 	"drover/engine/home"
@@ -47,7 +46,7 @@ func connect(h home.Home, host string) cli.Session {
 	return client.Open(client.Options{Home: h, Bundled: assets.Panels(), Host: host})
 }
 
-func (d details) show(ctx context.Context, c api.Client, h home.Home, host, file string) error {
+func (d details) show(ctx context.Context, c cli.Session, h home.Home, host, file string) error {
 	return window.Run(ctx, window.Options{
 		Client: c, Home: h, ID: d.ID, Version: d.Version, File: file, Attached: host, Example: match.Example,
 		Doctor: func(ctx context.Context) []doctor.Finding { return doctor.Check(ctx, h, c) },

@@ -43,7 +43,7 @@ type Program struct {
 	// Connect returns a client for the home, or for the master on host.
 	Connect func(h home.Home, host string) Session
 	// Window shows the window, with a run file open unless file is empty.
-	Window func(ctx context.Context, c api.Client, h home.Home, host, file string) error
+	Window func(ctx context.Context, c Session, h home.Home, host, file string) error
 }
 
 // A cli is one invocation.

@@ -15,7 +15,8 @@ import (
 
 func (c *cli) tableCommand() *cobra.Command {
 	cmd := command("table RUN", cobra.ExactArgs(1), "Print each task's values and metrics, to see which setting wins")
-	cmd.Example = "  drover table last --sort val_loss\n  drover table last --mean-over seed --sort accuracy --desc --latex"
+	cmd.Example = "  drover table last --sort val_loss\n" +
+		"  drover table last --mean-over seed --sort accuracy --desc --latex"
 	flags := cmd.Flags()
 	sortBy := flags.String("sort", "", "sort by the value or metric `NAME`; NaN and empty cells come last")
 	descending := flags.Bool("desc", false, "put the largest first")

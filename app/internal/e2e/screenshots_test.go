@@ -88,10 +88,11 @@ func TestScreenshots(t *testing.T) {
 	s.sweep(driver)
 	s.pages()
 	s.doubts()
+	s.tuning()
 	s.crowd()
 }
 
-// sweep is a run with a plot, a straggler, failures and a timeout that nears.
+// sweep is a run with a straggler, failures and a timeout that nears.
 func (s studio) sweep(driver *gputest.Driver) {
 	s.Write("fit.sh", `#!/bin/sh
 $GPU_ALLOC 5000
@@ -118,10 +119,7 @@ lr = [0.001, 0.01, 0.03, 0.1, 0.3, 3]
 [timeouts]
 task = "40s"
 [progress]
-pattern = 'step (?P<done>\d+)/(?P<total>\d+)'
-[plot]
-pattern = 'loss=(?P<value>\S+)'
-label = "Loss"`)
+pattern = 'step (?P<done>\d+)/(?P<total>\d+)'`)
 	s.Click("Settings", "General", "Dark", "fit #3", "Tasks")
 	s.Await(run, "some tasks have failed", func(run rig.Run) bool { return run.Counts.Failed >= 2 })
 	s.shoot("tasks")
@@ -132,9 +130,6 @@ label = "Loss"`)
 	s.Wait(run)
 	s.Click("Settings", "Light", "Monitor", "Timeline")
 	s.shoot("timeline")
-	s.Click("Results")
-	s.Item(inspect.Picture, "Task 0")
-	s.shoot("plot")
 	s.Click("Switch run", "gromacs #2 · succeeded", "Log")
 	s.Fill("Search the log", "mdrun")
 	s.Press("Return")
@@ -188,6 +183,49 @@ func (s studio) doubts() {
 	s.shoot("doubts")
 }
 
+// tuning is a sweep that fits a line by gradient descent, and diverges at its highest rate.
+func (s studio) tuning() {
+	s.Write("descend.sh", `#!/bin/sh
+$GPU_ALLOC 5000
+awk -v lr="$1" -v seed="$2" -v batch="$3" 'BEGIN {
+  srand(seed); w = 3 + 2 * rand()
+  for (i = 1; i <= 80; i++) {
+    g = 0; for (b = 0; b < batch; b++) g += 2 * (w - 1 + 4 * (rand() - 0.5)) / batch
+    w -= lr * g; loss = 0.02 + (w - 1) ^ 2
+    printf "drover: progress %d/80\nloss=%s error=%.4f\n", i, loss < 100 ? loss : "nan", w - 1; fflush()
+    system("sleep 0.02; while [ -e hold ]; do sleep 0.2; done")
+  }
+}'
+`)
+	run := s.Submit(`name = "rates"
+command = "./descend.sh {{lr}} {{seed}} {{batch}}"
+values.batch = 64
+[tasks]
+seed = [1, 2, 3]
+lr = [0.003, 0.01, 0.03, 0.1, 0.3, 1.1]`)
+	s.Click("rates #6", "Leaderboard")
+	s.Await(run, "the last seed is under way", func(run rig.Run) bool {
+		return run.Tasks[12].Progress != nil && *run.Tasks[12].Progress > 0.4
+	})
+	s.Write("hold", "")
+	s.Item(inspect.Picture, "Curves")
+	s.shoot("leaderboard")
+	s.Click("Tune", "Stop losers early")
+	s.Fill("Values to add", "0.05, 0.2")
+	s.See("Adds 6 tasks")
+	s.shoot("tune")
+	s.Click("Add", "Apply the rule")
+	s.See("stopped")
+	if err := os.Remove(s.Path("hold")); err != nil {
+		s.Fatal(err)
+	}
+	s.Wait(run)
+	s.Click("Settings", "General", "Dark", "Monitor", "Leaderboard", "Rows", "Mean over seed", "Against a value")
+	s.Item(inspect.Picture, "Against a value")
+	s.shoot("means")
+	s.Click("Settings", "General", "Light", "Monitor")
+}
+
 // crowd adds hosts until the tiles go compact.
 func (s studio) crowd() {
 	cards := gputest.Cards(8)
@@ -203,7 +241,7 @@ func (s studio) crowd() {
 count = 83
 command = '''export $(grep -az ^GPU_ALLOC= /proc/$PPID/environ | tr -d '\0'); $GPU_ALLOC 9000
 n=$((20 + {{index}} * 37 % 60)); for i in $(seq $n); do echo "drover: progress $i/$n"; sleep 1; done'''`)
-	s.Click("many #6", "GPUs")
+	s.Click("many #7", "GPUs")
 	s.Await(run, "the bars have moved", func(run rig.Run) bool { return run.State == api.Running && run.Progress != nil && *run.Progress > 0.35 })
 	s.shoot("gpus")
 	s.Click("Workers")

@@ -12,6 +12,6 @@ plot.pattern = 'loss=(?P<value>[0-9.]+)'`)
 	w := d.Open()
 	w.Click("Log")
 	w.See("not built for this model of GPU")
-	w.Click("Results")
-	w.See("latest NaN")
+	w.Click("Leaderboard")
+	w.See("1 ended in NaN")
 }

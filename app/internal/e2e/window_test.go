@@ -210,8 +210,9 @@ func TestWindowSteersARunAndPlotsIt(t *testing.T) {
 	}
 	w := d.Open()
 	barsAdvance(w, "CPU 0")
-	w.Click("Results")
-	w.See("latest 30")
+	w.See("plot 30")
+	w.Click("Leaderboard")
+	w.Item(inspect.Picture, "Curves")
 	w.Click("Pause")
 	reaches(api.Paused)
 	w.Click("Resume")

@@ -35,10 +35,12 @@ func EachTask(ctx context.Context, l TaskLister, q api.TaskQuery, visit func(api
 	}
 }
 
+// ByteOrderMark starts a CSV file. Without it, Excel reads UTF-8 as its local code page.
+const ByteOrderMark = "\ufeff"
+
 // ExportTasks writes a run's tasks as CSV for a spreadsheet.
 func ExportTasks(ctx context.Context, l TaskLister, run api.RunID, w io.Writer) error {
-	// Without a byte order mark, Excel reads UTF-8 as its local code page.
-	if _, err := io.WriteString(w, "\ufeff"); err != nil {
+	if _, err := io.WriteString(w, ByteOrderMark); err != nil {
 		return err
 	}
 	out := csv.NewWriter(w)

@@ -3,7 +3,10 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"strconv"
+	"strings"
+	"time"
 
 	"drover/engine/api"
 	"drover/engine/runfile"
@@ -41,6 +44,45 @@ func Counters(r api.Report) []Fact {
 		facts = append(facts,
 			Fact{"Between hosts", Join(units.FormatSize(m.BytesSent)+" sent", units.FormatSize(m.BytesSaved)+" saved")},
 			Fact{"Largest error", strconv.FormatFloat(m.LargestError, 'g', 3, 64)})
+	}
+	return facts
+}
+
+// maxFacts bounds the revisions and the scripts that a report shows. It keeps the latest.
+const maxFacts = 50
+
+// Revisions says what was changed when, and which tasks ran with the outcome.
+func Revisions(revisions []api.Revision, now time.Time) []Fact {
+	return Map(revisions[max(0, len(revisions)-maxFacts):], func(r api.Revision) Fact {
+		what := cmp.Or(strings.Join(r.Changes, "; "), "as submitted")
+		return Fact{When(r.Time, now), what + "\n" + tasksNamed(r.Tasks)}
+	})
+}
+
+func tasksNamed(list string) string {
+	switch {
+	case list == "":
+		return "no task"
+	case strings.ContainsAny(list, ",-"):
+		return "tasks " + list
+	}
+	return "task " + list
+}
+
+// Code says which commits, scripts and drivers a run's tasks ran with.
+func Code(c api.Code) (facts []Fact) {
+	short := func(hash string) string { return hash[:min(len(hash), 12)] }
+	for _, git := range c.Checkouts {
+		facts = append(facts, Fact{"Commit", Join(short(git.Commit), git.Dir)})
+		if len(git.Changed) > 0 {
+			facts = append(facts, Fact{"Not committed", Join(strings.Join(git.Changed, ", "), git.Diff)})
+		}
+	}
+	for _, s := range c.Scripts[max(0, len(c.Scripts)-maxFacts):] {
+		facts = append(facts, Fact{path.Base(s.Path), Join("SHA-256 "+short(s.SHA256), tasksNamed(s.Tasks))})
+	}
+	if len(c.Drivers) > 0 {
+		facts = append(facts, Fact{"NVIDIA driver", strings.Join(c.Drivers, ", ")})
 	}
 	return facts
 }

@@ -188,7 +188,7 @@ func (t *Tile) Describe() string {
 	}
 	for _, a := range t.Attempts {
 		name := fmt.Sprintf("run %d, task %s", a.Run, TaskName(a.Task))
-		lines = append(lines, Join(name, a.Phase, Percent(a.Progress), Left(a.TimeLeft)))
+		lines = append(lines, Join(name, MainMetric(a), a.Phase, Percent(a.Progress), Left(a.TimeLeft)))
 	}
 	if len(t.Attempts) == 0 {
 		lines = append(lines, t.Vacancy())

@@ -32,6 +32,8 @@ func drawMonitor(f *Frame, r Rect, m *model.Monitor) {
 		drawTiles(f, r, r.H, m)
 	case model.TasksTab:
 		drawTasks(f, r, &v.Tasks)
+	case model.BoardTab:
+		drawLeaderboard(f, r, &v.Board)
 	case model.LogTab:
 		drawTaskPane(f, r, &v.Selection)
 	case model.TimelineTab:
@@ -40,6 +42,8 @@ func drawMonitor(f *Frame, r Rect, m *model.Monitor) {
 		drawResults(f, r, &v.Results)
 	case model.ReportTab:
 		drawReport(f, r, v)
+	case model.TuneTab:
+		drawTune(f, r, &v.Tune)
 	case model.TimeoutsTab:
 		drawTimeouts(f, r, &v.Timeouts, api.Scope{Run: v.Run.ID})
 	}
@@ -88,22 +92,23 @@ func drawHeader(f *Frame, row Rect, v *model.OpenRun) {
 	marked(f, chip.Inset(9, 0), mark, view.Outcome(run), f.Body())
 }
 
-// drawRunProgress cuts the run's bar and its counts off the top of r. The bar ends with the share that failed.
+// drawRunProgress cuts the run's bar and its counts off the top of r.
+// The bar ends with the shares that were stopped and that failed.
 func drawRunProgress(f *Frame, r *Rect, v *model.OpenRun) {
 	run, counts := v.Run, v.Run.Counts
 	bar, line := r.CutTop(10), r.CutTop(26)
 	total := float64(max(1, counts.Total))
 	share := func(n int, c kit.Color) kit.Share { return kit.Share{Of: float64(n) / total, Color: c} }
-	failed := share(counts.Failed, f.Colors.Bad)
+	stopped, failed := share(counts.Stopped, f.Colors.Stopped), share(counts.Failed, f.Colors.Bad)
 	if run.State.Ended() {
 		doubted := min(counts.Warned, counts.Succeeded)
-		f.Stack(bar, share(counts.Succeeded-doubted, f.Colors.Good), share(doubted, f.Colors.Warn), failed)
+		f.Stack(bar, share(counts.Succeeded-doubted, f.Colors.Good), share(doubted, f.Colors.Warn), stopped, failed)
 		f.TextRight(&line, view.Join(view.Took(run), "ended "+view.When(run.Ended, v.Heard)), f.Small())
 	} else {
 		f.Bar(bar, "Run", run.Progress, tintOf(f, run.State))
 		f.TextRight(&line, view.Left(run.TimeLeft), f.Small())
 		if run.Progress != nil {
-			f.Stack(bar, kit.Share{Of: *run.Progress - failed.Of, Color: tintOf(f, run.State)}, failed)
+			f.Stack(bar, kit.Share{Of: *run.Progress - stopped.Of - failed.Of, Color: tintOf(f, run.State)}, stopped, failed)
 			f.TextRight(&line, view.Percent(run.Progress), f.Small().Bold().In(f.Colors.Text))
 		}
 	}

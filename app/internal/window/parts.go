@@ -71,6 +71,8 @@ func look[M model.Mark | api.State](f *Frame, mark M) (view.Icon, kit.Color) {
 		return theme.MediaPauseIcon(), f.Colors.Warn
 	case M(api.Cancelled):
 		return theme.CancelIcon(), f.Colors.Muted
+	case M(api.Stopped):
+		return theme.MediaStopIcon(), f.Colors.Stopped
 	case M(model.Good):
 		return theme.ConfirmIcon(), f.Colors.Good
 	case M(model.Bad):

@@ -29,6 +29,12 @@ func drawReport(f *Frame, r Rect, v *model.OpenRun) {
 		f.Group(&left, gap, func(col *Rect) { drawFacts(f, col, "Outcome", view.Outcomes(report)) })
 		f.Group(&left, gap, func(col *Rect) { drawPhases(f, col, report) })
 		f.Group(&left, 0, func(col *Rect) { drawFacts(f, col, "Counters", view.Counters(report)) })
+		if revisions := view.Revisions(report.Revisions, v.Heard); len(revisions) > 0 {
+			f.Group(&right, gap, func(col *Rect) { drawFacts(f, col, "Which task ran with what", revisions) })
+		}
+		if code := view.Code(report.Code); len(code) > 0 {
+			f.Group(&right, gap, func(col *Rect) { drawFacts(f, col, "Which code ran", code) })
+		}
 		f.Group(&right, 0, func(col *Rect) {
 			title := col.SplitTop(24, 4)
 			copyFile := func() { v.Copy(report.RunFile, "the run file") }
@@ -60,7 +66,7 @@ func drawFacts(f *Frame, col *Rect, title string, facts []view.Fact) {
 	for _, fact := range facts {
 		if right := *col; fact.Value != "" {
 			f.Paragraph(new(right.CutLeft(min(150, col.W*0.42))), fact.Name, f.Muted(), 1)
-			f.Paragraph(&right, fact.Value, f.Body(), 3)
+			f.Paragraph(&right, fact.Value, f.Body(), 6)
 			col.CutTop(right.Y - col.Y + 4)
 		}
 	}

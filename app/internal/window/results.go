@@ -9,6 +9,7 @@ import (
 
 	"drover/app/internal/view"
 	"drover/app/internal/view/model"
+	"drover/app/internal/view/plot"
 	"drover/app/internal/view/preview"
 	"drover/app/internal/window/kit"
 	"drover/engine/api"
@@ -25,8 +26,6 @@ func drawResults(f *Frame, r Rect, m *model.Results) {
 	case m.Shown.Path == "":
 		f.Empty(r, "No picture yet", "MRC, NPY and PNG files that the tasks write into their {{out}} folder show here, "+
 			"as do merged results. Pick any other file to read it as text.")
-	case m.Shown.Path == model.PlotPath:
-		drawPlot(f, r.Inset(14, 10), &m.Plot)
 	case preview.IsPicture(m.Shown.Name):
 		drawPicture(f, r.Inset(gap, kit.Gap), m)
 	default:
@@ -41,10 +40,10 @@ func drawFileList(f *Frame, r Rect, m *model.Results) {
 	list.W -= 7
 	taskDir := api.TaskDir(m.Index)
 	titles := map[string]string{
-		"/": "Plot", "results": "Results", "merged": "Merged", taskDir: "Task " + strconv.Itoa(m.Index), ".": "Run",
+		"results": "Results", "merged": "Merged", taskDir: "Task " + strconv.Itoa(m.Index), ".": "Run",
 	}
 	f.Page(list, &m.Scroll, func(col *Rect) {
-		for _, dir := range []string{"/", "results", "merged", taskDir, "."} {
+		for _, dir := range []string{"results", "merged", taskDir, "."} {
 			files := view.Filter(m.Entries, func(e preview.Entry) bool { return path.Dir(e.Path) == dir })
 			if len(files) == 0 && dir != taskDir {
 				continue
@@ -74,9 +73,7 @@ func drawFileRow(f *Frame, row Rect, m *model.Results, e preview.Entry) {
 	if selected {
 		style = style.Bold()
 	}
-	if e.Path != model.PlotPath {
-		f.TextRight(&row, units.FormatSize(e.Size), f.Small().Sized(11))
-	}
+	f.TextRight(&row, units.FormatSize(e.Size), f.Small().Sized(11))
 	f.Text(row, e.Name, style)
 }
 
@@ -91,9 +88,7 @@ func drawPicture(f *Frame, r Rect, m *model.Results) {
 	if p.Curve != nil {
 		f.Text(tools, p.About, f.Small())
 		f.Describe(r, m.Shown.Path, p.About)
-		place := drawAxes(f, r, float64(p.Low), float64(p.High), p.Width, false)
-		point := func(n int, value float64) (x, y float32) { return place(n*(p.Width-1)/(len(p.Curve)-1), value) }
-		drawLine(f, p.Curve, point, 1.5, f.Colors.Busy)
+		drawArray(f, r, p)
 		return
 	}
 	about := p.About
@@ -121,6 +116,26 @@ func drawPicture(f *Frame, r Rect, m *model.Results) {
 	f.Describe(box, m.Shown.Path, p.About)
 	if !m.HidePeaks && got.Current {
 		f.Clipped(box, func() { drawPeaks(f, box, p, peaks) })
+	}
+}
+
+// drawArray shows an array with one axis as a curve. A value that is not finite leaves a gap.
+func drawArray(f *Frame, r Rect, p preview.Picture) {
+	area := insideAxes(r)
+	along := plot.CountAxis("", plot.Span{Low: 1, High: float64(p.Width)}, int(area.W/80))
+	up := plot.NewAxis("", plot.Span{Low: float64(p.Low), High: float64(p.High)}, plot.Linear, int(area.H/50))
+	drawAxes(f, area, along, up)
+	var lastX, lastY float32
+	for i, value := range p.Curve {
+		n := 1 + i*(p.Width-1)/(len(p.Curve)-1)
+		x, y := placeIn(area, plot.Point{X: along.At(float64(n)), Y: up.At(float64(value))})
+		if i == 0 || !view.Finite(lastY) {
+			lastX, lastY = x, y
+		}
+		if view.Finite(y) {
+			f.Line(lastX, lastY, x, y, 1.5, f.Colors.Busy)
+		}
+		lastX, lastY = x, y
 	}
 }
 

@@ -17,9 +17,10 @@ type shell struct {
 	notifying atomic.Bool
 }
 
-func (s *shell) Browse(b *model.Browser)     { openBrowser(s.Stage, b) }
-func (s *shell) Compare(c *model.Comparison) { openComparison(s.Stage, c) }
-func (s *shell) Close()                      { s.window.Close() }
+func (s *shell) Browse(b *model.Browser)            { openBrowser(s.Stage, b) }
+func (s *shell) Compare(c *model.Comparison)        { openComparison(s.Stage, c) }
+func (s *shell) ChangeByValue(c *model.ValueChange) { openValueChange(s.Stage, c) }
+func (s *shell) Close()                             { s.window.Close() }
 
 func (s *shell) SetTitle(title string) {
 	if title != s.window.Title() {

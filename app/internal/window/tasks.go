@@ -72,7 +72,7 @@ func drawTaskRow(f *Frame, cells []Rect, t api.Task, wide bool) {
 	f.Text(cells[1], t.Label, f.Body())
 	drawState(f, cells[2], t.State, t.Warning != "")
 	switch progress := cells[3]; {
-	case !wide && (t.State == api.Waiting || t.State == api.Failed):
+	case !wide && (t.State == api.Waiting || t.State == api.Failed || t.State == api.Stopped):
 		f.Text(progress, view.Detail(t), f.Small()) // a narrow table has no column for the reason
 	case t.State == api.Running || t.State == api.Paused || t.Progress != nil && t.State != api.Waiting:
 		f.Text(progress.CutRight(38), view.Percent(t.Progress), f.Small().Right())

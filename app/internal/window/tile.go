@@ -97,7 +97,10 @@ func drawAttempts(f *Frame, r Rect, m *model.Monitor, t *view.Tile) {
 		if r.H >= rowHeight {
 			line = r.CutTop(20)
 			f.TextRight(&line, view.Left(a.TimeLeft), f.Small())
-			f.Text(line, view.Join(view.Countdown(a.Elapsed), a.Phase), f.Small())
+			drawMainMetric(f, &line, a)
+			if line.W > 40 {
+				f.Text(line, view.Join(view.Countdown(a.Elapsed), a.Phase), f.Small())
+			}
 		}
 	case float32(n)*rowHeight <= r.H:
 		for _, a := range t.Attempts {
@@ -105,12 +108,27 @@ func drawAttempts(f *Frame, r Rect, m *model.Monitor, t *view.Tile) {
 			f.Spot(kit.Spot{Rect: line, Tap: func() { m.Pick(a) }})
 			f.Text(line.CutLeft(line.W*0.4), m.AttemptName(a), text)
 			f.Text(line.CutRight(38), view.Percent(a.Progress), text.Right())
+			if value, reported := a.Metrics[a.MainMetric]; reported {
+				f.Text(line.CutLeft(56), view.Metric(value), metricStyle(f, value, text).Right())
+			}
 			attemptBar(f, line.Inset(4, 0).Band(6), t, a)
 		}
 	default:
 		f.Text(r.CutTop(20), view.Count(n, "task"), text)
 		attemptBars(f, r.CutTop(8), t)
 	}
+}
+
+func drawMainMetric(f *Frame, line *Rect, a *api.Attempt) {
+	f.TextLeft(line, view.MainMetric(a), metricStyle(f, a.Metrics[a.MainMetric], f.Small().Bold().In(f.Colors.Text)))
+}
+
+// metricStyle marks a number that is NaN or infinite.
+func metricStyle(f *Frame, value api.Number, usual kit.Style) kit.Style {
+	if view.Finite(float64(value)) {
+		return usual
+	}
+	return usual.Bold().In(f.Colors.Bad)
 }
 
 func drawSmallTile(f *Frame, r Rect, _ *model.Monitor, t *view.Tile) {
@@ -122,7 +140,12 @@ func drawSmallTile(f *Frame, r Rect, _ *model.Monitor, t *view.Tile) {
 		f.Icon(line.SplitRight(13, 3), 13, theme.WarningIcon(), tint)
 		style.Color = tint
 	}
-	f.Text(line, t.Brief(), style.Right())
+	f.TextRight(&line, t.Brief(), style)
+	if len(t.Attempts) == 1 {
+		if metric := view.MainMetric(t.Attempts[0]); f.Width(metric, style.Font) <= line.W {
+			f.Text(line, metric, style)
+		}
+	}
 	attemptBars(f, r.CutTop(7).Band(5), t)
 	if t.GPU != nil {
 		drawMeters(f, r.CutBottom(11).Inset(0, 1), t, 3, 6)

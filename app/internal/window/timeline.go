@@ -75,7 +75,7 @@ func drawLongest(f *Frame, r Rect, v *model.OpenRun, spans []view.Span) {
 }
 
 func spanMark(s view.Span) model.Mark {
-	if s.Straggler && s.Task.State != api.Failed {
+	if s.Straggler && s.Task.State != api.Failed && s.Task.State != api.Stopped {
 		return model.Doubt
 	}
 	return model.Mark(s.Task.State)
@@ -119,7 +119,7 @@ func drawSpans(f *Frame, row Rect, v *model.OpenRun, spans []view.Span, x func(a
 }
 
 func drawTimelineKey(f *Frame, r Rect, line view.Timeline) {
-	for _, state := range []api.State{api.Succeeded, api.Running, api.Failed} {
+	for _, state := range []api.State{api.Succeeded, api.Running, api.Stopped, api.Failed} {
 		marked(f, r.CutLeft(f.Width(string(state), f.Small().Font)+36), model.Mark(state), string(state), f.Small())
 	}
 	marked(f, r.CutLeft(250), model.Doubt, "straggler: over twice the median time", f.Small())

@@ -141,21 +141,17 @@ func TestFindGoesBothWaysAndAcrossReads(t *testing.T) {
 	}
 }
 
-func TestSeriesIsBoundedAndWaitsForWholeLines(t *testing.T) {
+func TestSeriesIsBounded(t *testing.T) {
 	f, pattern := numbered(5000), regexp.MustCompile(`loss=(?P<value>\S+)`)
 	f.data = append(f.data, "loss=nan\nloss=12"...)
-	s, err := Series{}.Extend(t.Context(), f, api.RunPath{}, pattern)
-	if err != nil || s.Count != 5001 || len(s.Points) > maxPoints {
+	s, err := ReadSeries(t.Context(), f, api.RunPath{}, pattern)
+	if err != nil || s.Count != 5002 || s.Last != 12 || len(s.Points) > maxPoints {
 		t.Fatalf("%d values in %d points, %v", s.Count, len(s.Points), err)
 	}
 	for i, v := range s.Points {
 		if v != float64(i*s.Step) && i*s.Step != 5000 {
 			t.Fatalf("point %d of step %d is %v", i, s.Step, v)
 		}
-	}
-	f.data = append(f.data, "34\r"...)
-	if s, _ = s.Extend(t.Context(), f, api.RunPath{}, pattern); s.Count != 5002 || s.Last != 1234 {
-		t.Errorf("%d values, the last %v", s.Count, s.Last)
 	}
 }
 
@@ -166,9 +162,9 @@ func TestSeriesShowsADivergence(t *testing.T) {
 	}
 	for last, want := range map[string]string{"nan": "NaN", "-nan": "NaN", "inf": "+Inf", "-Infinity": "-Inf", "information": "0.2"} {
 		f := &file{data: []byte("Loss: 2.3\nloss 0.9\nloss=0.2\nloss=" + last + "\n")}
-		s, err := Series{}.Extend(t.Context(), f, api.RunPath{}, pattern)
-		if low, high := s.Range(); err != nil || fmt.Sprint(s.Last) != want || low != 0.2 || high != 2.3 {
-			t.Errorf("after %s: %+v from %v to %v, %v", last, s, low, high, err)
+		s, err := ReadSeries(t.Context(), f, api.RunPath{}, pattern)
+		if err != nil || fmt.Sprint(s.Last) != want || s.Points[0] != 2.3 {
+			t.Errorf("after %s: %+v, %v", last, s, err)
 		}
 	}
 }

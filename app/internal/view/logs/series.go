@@ -4,24 +4,23 @@ import (
 	"bytes"
 	"context"
 	"math"
+	"path"
 	"regexp"
 	"regexp/syntax"
-	"slices"
 	"strconv"
 	"strings"
 
-	"drover/app/internal/view"
 	"drover/engine/api"
 )
 
 const (
 	// maxPoints bounds a series; beyond it, every other point is dropped.
 	maxPoints = 1024
-	// maxScan is the most bytes that one call reads, so that a huge log shows its start soon.
-	maxScan = 8 * api.MaxRead
+	// maxCurves bounds the tasks whose logs are read for one plot.
+	maxCurves = 6
 )
 
-// A Series is the values of a number that a log keeps printing. It never changes.
+// A Series is the values of a number that a log keeps printing.
 type Series struct {
 	// Points holds every Step-th value, from the first. Values may be NaN or infinite.
 	Points []float64
@@ -29,10 +28,6 @@ type Series struct {
 	// Count is how many values there were, and Last the latest.
 	Count int
 	Last  float64
-	// Behind is set when the log goes on past what was read.
-	Behind bool
-
-	read int64
 }
 
 // Pattern compiles a plot's pattern so that its value also matches "nan" and "inf".
@@ -54,47 +49,59 @@ func Pattern(text string) (*regexp.Regexp, error) {
 	return regexp.Compile(tree.String())
 }
 
-// Range returns the least and the greatest finite value. With none, low is above high.
-func (s Series) Range() (low, high float64) {
-	low, high = math.Inf(1), math.Inf(-1)
-	for _, v := range append(slices.Clip(s.Points), s.Last) {
-		if s.Count > 0 && view.Finite(v) {
-			low, high = min(low, v), max(high, v)
-		}
+// Curves reads the curves of the query's tasks from their logs. It serves the runs that ended before workers
+// read metrics. Of a task's two logs, it takes the one with more values.
+func Curves(ctx context.Context, r api.Files, q api.CurveQuery, pattern string) (curves []api.Curve, err error) {
+	re, err := Pattern(pattern)
+	if err != nil {
+		return nil, err
 	}
-	return low, high
+	for _, index := range q.Tasks[:min(len(q.Tasks), maxCurves)] {
+		var fuller Series
+		for _, name := range []string{api.StdoutLog, api.StderrLog} {
+			s, err := ReadSeries(ctx, r, api.RunPath{Run: q.Run, Path: path.Join(api.TaskDir(index), name)}, re)
+			if err != nil {
+				return nil, err
+			}
+			if s.Count > fuller.Count {
+				fuller = s
+			}
+		}
+		curves = append(curves, fuller.curve(index))
+	}
+	return curves, nil
 }
 
-// Extend returns the series with the values that the log has gained. The pattern
-// has a group named "value".
-func (s Series) Extend(ctx context.Context, r api.Files, path api.RunPath, pattern *regexp.Regexp) (Series, error) {
-	group := pattern.SubexpIndex("value")
-	s.Points, s.Step = slices.Clone(s.Points), max(s.Step, 1)
-	for limit := s.read + maxScan; group >= 0 && s.read < limit; {
-		chunk, err := r.ReadFile(ctx, api.ReadQuery{RunPath: path, Offset: s.read})
-		if err != nil {
+func (s Series) curve(index int) api.Curve {
+	c := api.Curve{Index: index}
+	for i, v := range s.Points {
+		c.Points = append(c.Points, api.Point{Report: i*s.Step + 1, Progress: -1, Value: api.Number(v)})
+	}
+	if s.Count > 0 {
+		c.Points = append(c.Points, api.Point{Report: s.Count, Progress: -1, Value: api.Number(s.Last)})
+	}
+	return c
+}
+
+// ReadSeries finds the values in a whole log. The pattern has a group named "value".
+func ReadSeries(ctx context.Context, r api.Files, file api.RunPath, pattern *regexp.Regexp) (Series, error) {
+	s, group := Series{Step: 1}, pattern.SubexpIndex("value")
+	for read := int64(0); ; {
+		chunk, err := r.ReadFile(ctx, api.ReadQuery{RunPath: file, Offset: read})
+		if err != nil || len(chunk.Data) == 0 {
 			return s, err
 		}
-		if chunk.Size < s.read {
-			return Series{}.Extend(ctx, r, path, pattern) // a new attempt has begun
+		// A chunk may end within a number.
+		if end := bytes.LastIndexAny(chunk.Data, "\r\n"); end >= 0 {
+			chunk.Data = chunk.Data[:end+1]
 		}
-		s.Behind = s.read+int64(len(chunk.Data)) < chunk.Size
-		// A line with no end yet may hold half a number.
-		whole := bytes.LastIndexAny(chunk.Data, "\r\n") + 1
-		if whole == 0 && s.Behind {
-			whole = len(chunk.Data)
-		}
-		for line := range bytes.FieldsFuncSeq(chunk.Data[:whole], func(r rune) bool { return r == '\r' || r == '\n' }) {
+		for line := range bytes.FieldsFuncSeq(chunk.Data, func(r rune) bool { return r == '\r' || r == '\n' }) {
 			for _, match := range pattern.FindAllSubmatch(line, -1) {
 				s.add(string(match[group]))
 			}
 		}
-		s.read += int64(whole)
-		if !s.Behind || whole == 0 {
-			break
-		}
+		read += int64(len(chunk.Data))
 	}
-	return s, nil
 }
 
 func (s *Series) add(text string) {

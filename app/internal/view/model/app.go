@@ -19,9 +19,15 @@ import (
 	"drover/engine/home"
 )
 
+// A Client reaches a master.
+type Client interface {
+	api.Client
+	api.Tuner
+}
+
 // Options is what the window needs from the rest of the program.
 type Options struct {
-	Client api.Client
+	Client Client
 	Home   home.Home
 	// ID and Version come from FyneApp.toml.
 	ID, Version string
@@ -41,6 +47,7 @@ type Desktop interface {
 	Ask(title, text string, answers ...view.Action)
 	Browse(*Browser)
 	Compare(*Comparison)
+	ChangeByValue(*ValueChange)
 	Copy(text string)
 	Notify(view.Event)
 	SetTitle(title string)
@@ -75,6 +82,7 @@ type App struct {
 	Library *Library
 	Files   Files
 	Runs    *Runs
+	Changes Changes
 
 	desktop Desktop
 	loop    *async.Loop
@@ -95,6 +103,7 @@ func New(o Options, desktop Desktop, loop *async.Loop) *App {
 	a.Library = &Library{App: a, forms: map[string]*Form{}}
 	a.Files = Files{a}
 	a.Runs = &Runs{App: a}
+	a.Changes = Changes{a}
 	a.Page = a.Monitor
 	if o.Attached == "" {
 		a.env = os.Environ()

@@ -117,6 +117,7 @@ type desk struct {
 	answers                           []view.Action
 	browser                           *Browser
 	comparison                        *Comparison
+	change                            *ValueChange
 	events                            []string
 	closed                            bool
 }
@@ -124,6 +125,7 @@ type desk struct {
 func (d *desk) Ask(title, _ string, answers ...view.Action) { d.question, d.answers = title, answers }
 func (d *desk) Browse(b *Browser)                           { d.browser = b }
 func (d *desk) Compare(c *Comparison)                       { d.comparison = c }
+func (d *desk) ChangeByValue(c *ValueChange)                { d.change = c }
 func (d *desk) Copy(text string)                            { d.clipboard = text }
 func (d *desk) Notify(e view.Event)                         { d.events = append(d.events, e.Title) }
 func (d *desk) SetTitle(title string)                       { d.title = title }

@@ -20,10 +20,12 @@ const (
 	OverviewTab Tab = "Overview"
 	GPUsTab     Tab = "GPUs"
 	TasksTab    Tab = "Tasks"
+	BoardTab    Tab = "Leaderboard"
 	LogTab      Tab = "Log"
 	TimelineTab Tab = "Timeline"
 	ResultsTab  Tab = "Results"
 	ReportTab   Tab = "Report"
+	TuneTab     Tab = "Tune"
 	TimeoutsTab Tab = "Timeouts"
 )
 
@@ -92,7 +94,8 @@ func (m *Monitor) Update() {
 
 // Tabs returns the row of tabs.
 func (m *Monitor) Tabs() []view.Action {
-	return view.Among(&m.Tab, OverviewTab, GPUsTab, TasksTab, LogTab, TimelineTab, ResultsTab, ReportTab, TimeoutsTab)
+	return view.Among(&m.Tab, OverviewTab, GPUsTab, TasksTab, BoardTab, LogTab, TimelineTab, ResultsTab, ReportTab,
+		TuneTab, TimeoutsTab)
 }
 
 // RunMenu offers the latest runs.
@@ -125,16 +128,19 @@ func (m *Monitor) Pick(a *api.Attempt) {
 // TileMenu offers what can be done with a tile.
 func (m *Monitor) TileMenu(t *view.Tile) (choices []view.Action) {
 	for _, a := range t.Attempts {
-		choices = append(choices, view.Action{Label: "Show the log of task " + strconv.Itoa(a.Index), Do: func() {
+		task := "task " + strconv.Itoa(a.Index)
+		choices = append(choices, view.Action{Label: "Show the log of " + task, Do: func() {
 			m.Pick(a)
 			m.Tab = LogTab
 		}})
+		choices = append(choices, m.Changes.stops(a.Run, a.Task, task)...)
+		choices = append(choices, view.Action{})
 	}
 	if due := t.Due(); due != nil {
 		choices = append(choices, view.Action{Label: "Extend the timeout", Do: m.Extend(due).Do})
 	}
 	if t.GPU != nil {
-		choices = append(choices, m.Workers.Switch(t.GPU))
+		choices = append(choices, m.Workers.Switch(t.GPU), m.Workers.GiveBack(t))
 	}
 	return append(choices, view.Action{Label: "Copy the readings", Do: func() { m.Copy(t.Describe(), "the readings") }})
 }

@@ -109,18 +109,6 @@ func TestResultsKeepToOneNameFromTaskToTask(t *testing.T) {
 	})
 }
 
-func TestThePlotTakesTheStreamWithMoreValues(t *testing.T) {
-	withModels(t, func(b *harness) {
-		b.master.report.Plot.Pattern = `loss=(?P<value>[0-9.]+)`
-		b.master.files = map[string]string{"tasks/0/stdout.log": "loss=9\n", "tasks/0/stderr.log": "loss=3\nloss=2\nloss=nan\n"}
-		r := &b.open(api.Run{}, api.Task{State: api.Running}).Results
-		b.settle(func() { r.Load() })
-		b.settle(func() { r.Plot.Load() })
-		b.want(r.Shown.Path, PlotPath)
-		b.want([]float64{r.Plot.Low, r.Plot.High, float64(r.Plot.Count)}, []float64{2, 3, 3})
-	})
-}
-
 // openLog shows a task's stdout in a pane of ten columns and three rows. Look returns the rows on screen.
 func (b *harness) openLog(text string) (log *Log, look func() []string) {
 	b.master.files["tasks/0/stdout.log"] = text

@@ -1,10 +1,8 @@
 package model
 
 import (
-	"cmp"
 	"context"
 	"path"
-	"slices"
 	"strings"
 
 	"drover/app/internal/view"
@@ -12,9 +10,6 @@ import (
 	"drover/app/internal/view/preview"
 	"drover/engine/api"
 )
-
-// PlotPath stands for the plot in the list of files. No real path there starts with a slash.
-const PlotPath = "/plot"
 
 // Results is the tab that shows a run's files: pictures as pictures, and the rest as text.
 type Results struct {
@@ -28,7 +23,6 @@ type Results struct {
 	Scroll view.Scroll
 
 	Text Log
-	Plot Plot
 
 	// Slice and Contrast say how to show a picture.
 	Slice     int
@@ -55,15 +49,10 @@ func (r *Results) Load() async.Result[[]preview.Entry] {
 		return preview.List(ctx, r.Client, id, task)
 	}
 	got := r.listed.Get(r.loop, r.Index, r.whileLive(r.slowly()), load)
-	report := r.Report()
-	got.Current = report.Current && (got.Current || got.Value != nil)
+	got.Current = got.Current || got.Value != nil
 	r.Entries = got.Value
-	if plot := report.Value.Plot; plot.Pattern != "" {
-		r.Plot.Label, r.Plot.Pattern = cmp.Or(plot.Label, "value"), plot.Pattern
-		r.Entries = slices.Concat([]preview.Entry{{Path: PlotPath, File: api.File{Name: r.Plot.Label}}}, r.Entries)
-	}
 	r.Shown = r.choose()
-	if got.Current && r.Shown.Path != "" && r.Shown.Path != PlotPath && !preview.IsPicture(r.Shown.Name) {
+	if got.Current && r.Shown.Path != "" && !preview.IsPicture(r.Shown.Name) {
 		r.Text.update(api.RunPath{Run: id, Path: r.Shown.Path}, uint64(r.Shown.Size))
 	}
 	return got
@@ -76,7 +65,7 @@ func (r *Results) choose() preview.Entry {
 		func(e preview.Entry) bool {
 			return e.Name == path.Base(r.Chosen) && strings.HasPrefix(e.Path, "tasks/")
 		},
-		func(e preview.Entry) bool { return e.Path == PlotPath || preview.IsPicture(e.Name) },
+		func(e preview.Entry) bool { return preview.IsPicture(e.Name) },
 	} {
 		if e, found := view.Find(r.Entries, match); found {
 			return e

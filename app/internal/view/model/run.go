@@ -21,6 +21,8 @@ type OpenRun struct {
 	Run       api.Run
 	Selection Selection
 	Tasks     Tasks
+	Board     Leaderboard
+	Tune      Tune
 	Results   Results
 	Timeouts  Timeouts
 
@@ -34,7 +36,9 @@ func newOpenRun(a *App, id api.RunID) *OpenRun {
 	v := &OpenRun{App: a, Run: api.Run{ID: id}, Timeouts: Timeouts{App: a}}
 	v.Selection = Selection{OpenRun: v, Log: Log{App: a}}
 	v.Tasks = Tasks{OpenRun: v}
-	v.Results = Results{OpenRun: v, Text: Log{App: a}, Plot: Plot{OpenRun: v}, Contrast: preview.Auto}
+	v.Results = Results{OpenRun: v, Text: Log{App: a}, Contrast: preview.Auto}
+	v.Board = Leaderboard{OpenRun: v, Chart: Chart{board: &v.Board}}
+	v.Tune = newTune(v)
 	return v
 }
 
@@ -48,7 +52,7 @@ func (v *OpenRun) whileLive(stamp uint64) uint64 {
 
 // Report loads the run's report.
 func (v *OpenRun) Report() async.Result[api.Report] {
-	stamp := v.whileLive(v.slowly() + uint64(v.Run.Counts.Failed+v.Run.Counts.Warned))
+	stamp := v.whileLive(v.slowly()+uint64(v.Run.Counts.Failed+v.Run.Counts.Warned)) + v.Overview.Edits
 	return v.report.Get(v.loop, v.Run.ID, stamp, v.Client.Report)
 }
 

@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 	"path"
+	"slices"
 	"time"
 
 	"drover/app/internal/view"
@@ -88,15 +89,21 @@ func (s *Selection) Menu(t api.Task) []view.Action {
 		return view.If(ok, func() { s.Runs.control(s.Run.ID, a, t.Index) })
 	}
 	folder := path.Join(s.Run.Output, api.TaskDir(t.Index))
-	return []view.Action{
-		{Label: "Show its log", Do: s.Opener(t, LogTab)},
-		{Label: "Show its files", Do: s.Opener(t, ResultsTab)},
+	return slices.Concat(s.openers(t), []view.Action{
 		{Label: "Open its folder", Do: view.If(t.Attempts > 0, func() { s.Files.openFolder(folder) })},
 		{},
 		{Label: "Pause the task", Do: control(t.State == api.Running || t.State == api.Waiting, api.Pause)},
 		{Label: "Resume the task", Do: control(t.State == api.Paused, api.Resume)},
 		{Label: "Retry the task", Do: control(t.State == api.Failed || t.State == api.Cancelled, api.Retry)},
 		{Label: "Cancel the task", Do: control(!t.State.Ended(), api.Cancel)},
+		{},
+	}, s.Changes.Menu(s.Run.ID, t))
+}
+
+func (s *Selection) openers(t api.Task) []view.Action {
+	return []view.Action{
+		{Label: "Show its log", Do: s.Opener(t, LogTab)},
+		{Label: "Show its files", Do: s.Opener(t, ResultsTab)},
 	}
 }
 

@@ -72,7 +72,8 @@ func (t *Tasks) Row(i int) (task api.Task, loaded bool) {
 
 // States returns the choice of which tasks to list.
 func (t *Tasks) States() []view.Action {
-	return view.AmongOr("all", &t.Query.State, api.Waiting, api.Running, api.Succeeded, api.Failed, api.Cancelled)
+	return view.AmongOr("all", &t.Query.State, api.Waiting, api.Running, api.Succeeded, api.Stopped, api.Failed,
+		api.Cancelled)
 }
 
 // Sort orders the rows, or reverses them if they are in that order already.

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"drover/app/internal/view"
@@ -78,6 +79,26 @@ func (p *Workers) Switch(g *api.GPU) view.Action {
 		c.Action = api.GPUOff
 	}
 	return view.Action{Label: "Use this GPU", Selected: on, Do: p.control(c)}
+}
+
+// GiveBack asks whether drover should leave a GPU once its tasks have finished, or at once.
+func (p *Workers) GiveBack(t *view.Tile) view.Action {
+	g := t.GPU
+	answer := func(label string, kind view.Kind, a api.WorkerAction) view.Action {
+		do := p.control(api.WorkerControl{Worker: g.Worker, GPU: g.UUID, Action: a})
+		return view.Action{Label: label, Kind: kind, Do: do}
+	}
+	return view.Action{Label: "Give back " + t.Name() + "…", Do: view.If(!g.Off || len(t.Attempts) > 0, func() {
+		title, text := "Give back "+t.Name()+" of "+t.Worker.Host+"?", "No run gets this GPU until you switch it on again."
+		if len(t.Attempts) == 0 {
+			p.desktop.Ask(title, "It runs no task. "+text, answer("Give it back", view.Primary, api.GPUOff))
+			return
+		}
+		text = "It runs " + strings.Join(view.Map(t.Attempts, p.Monitor.AttemptName), ", ") + ". " + text +
+			" A task that must move goes on from its checkpoint if its run has a [checkpoint], and otherwise starts again."
+		p.desktop.Ask(title, text, answer("Move its tasks now", view.Danger, api.GPUOffNow),
+			answer("Let its tasks finish", view.Primary, api.GPUOff))
+	})}
 }
 
 // Controls returns the buttons for a worker's state.

@@ -50,16 +50,11 @@ func (f *Frame) TabsWidth(tabs ...Button) (width float32) {
 // Segments cuts a few exclusive choices, side by side, off the left of row.
 func (f *Frame) Segments(row *Rect, choices []Button) {
 	style := f.Small().Centered()
-	width := func(c Button) float32 { return float32(int(f.Width(c.Label, style.Bold().Font))) + 18 }
-	total := float32(4)
-	for _, c := range choices {
-		total += width(c)
-	}
-	box := row.SplitLeft(total, Gap).Band(min(row.H, Control-2))
+	box := row.SplitLeft(f.SegmentsWidth(choices), Gap).Band(min(row.H, Control-2))
 	f.Fill(box, Radius, f.Colors.Track)
 	box = box.Inset(2, 2)
 	for _, c := range choices {
-		r, s := box.CutLeft(width(c)), style
+		r, s := box.CutLeft(f.segmentWidth(c)), style
 		if f.Pressable(r, c.Label, c.Selected, c.Do) {
 			s.Color = f.Colors.Text
 		}
@@ -69,6 +64,19 @@ func (f *Frame) Segments(row *Rect, choices []Button) {
 		}
 		f.Text(r, c.Label, s)
 	}
+}
+
+func (f *Frame) segmentWidth(c Button) float32 {
+	return float32(int(f.Width(c.Label, f.Small().Bold().Font))) + 18
+}
+
+// SegmentsWidth is the room that segments need.
+func (f *Frame) SegmentsWidth(choices []Button) float32 {
+	width := float32(4)
+	for _, c := range choices {
+		width += f.segmentWidth(c)
+	}
+	return width
 }
 
 // SwitchWidth is the room that a switch takes.

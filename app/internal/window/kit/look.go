@@ -6,6 +6,8 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
 	"golang.org/x/image/font/gofont/gomono"
+
+	"drover/app/internal/view/plot"
 )
 
 // Measures that all views share, in points.
@@ -21,8 +23,11 @@ type Colors struct {
 	Page, Side, Card, Border, Track Color
 	Text, Muted                     Color
 	Accent, OnAccent                Color
-	// Busy, Good, Warn and Bad mark states. Others marks other people's use of a GPU.
-	Busy, Good, Warn, Bad, Others Color
+	// Busy, Good, Warn and Bad mark states. Stopped is neither good nor bad.
+	// Others marks other people's use of a GPU.
+	Busy, Good, Warn, Bad, Stopped, Others Color
+	// Series tells curves apart, after the grey of those that are not lit.
+	Series [plot.Colors + 1]Color
 }
 
 func rgb(hex uint32) Color {
@@ -34,6 +39,10 @@ func light() Colors {
 		Page: rgb(0xf5f7f8), Side: rgb(0xe9eef0), Card: rgb(0xffffff), Border: rgb(0xd5dce1), Track: rgb(0xe2e8eb),
 		Text: rgb(0x18222a), Muted: rgb(0x586671), Accent: rgb(0x0f766e), OnAccent: rgb(0xffffff),
 		Busy: rgb(0x1f66d0), Good: rgb(0x177d48), Warn: rgb(0x965f00), Bad: rgb(0xc22b2b), Others: rgb(0x8455c4),
+		Stopped: rgb(0x5d6890),
+		Series: [...]Color{
+			rgb(0xaab5bd), rgb(0x1f66d0), rgb(0xc25e00), rgb(0x0f8a7e), rgb(0x8455c4), rgb(0xc4337f), rgb(0x6b7a00),
+		},
 	}
 }
 
@@ -42,6 +51,10 @@ func dark() Colors {
 		Page: rgb(0x14191d), Side: rgb(0x0e1215), Card: rgb(0x1c2329), Border: rgb(0x313b44), Track: rgb(0x2c353d),
 		Text: rgb(0xe6ebef), Muted: rgb(0x98a6b1), Accent: rgb(0x3cc4b2), OnAccent: rgb(0x06211e),
 		Busy: rgb(0x62a4fa), Good: rgb(0x52c588), Warn: rgb(0xe8b14a), Bad: rgb(0xf58080), Others: rgb(0xb797f0),
+		Stopped: rgb(0xa5aed3),
+		Series: [...]Color{
+			rgb(0x56636e), rgb(0x62a4fa), rgb(0xf5a04a), rgb(0x3cc4b2), rgb(0xb797f0), rgb(0xf283ba), rgb(0xc0cf52),
+		},
 	}
 }
 

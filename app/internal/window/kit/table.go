@@ -30,7 +30,10 @@ type Table struct {
 
 const (
 	headerHeight = 28
-	cellGap      = 12
+	// CellGap is the space between two columns.
+	CellGap = 12
+	// TableMargins is the width that no column or gap can use.
+	TableMargins = 2*CellGap + 6
 )
 
 // Table draws a table on a card.
@@ -41,7 +44,7 @@ func (f *Frame) Table(r Rect, s *view.Scroll, t Table) {
 	r.CutBottom(3)
 	f.Rule(header)
 	header.CutRight(4) // for the scrollbar
-	cells := t.layOut(header.Inset(cellGap, 0))
+	cells := t.layOut(header.Inset(CellGap, 0))
 	for i, c := range t.Columns {
 		f.columnTitle(cells[i], c)
 	}
@@ -61,14 +64,14 @@ func (f *Frame) Table(r Rect, s *view.Scroll, t Table) {
 }
 
 func (t Table) layOut(row Rect) []Rect {
-	spare, flex := row.W+cellGap, float32(0)
+	spare, flex := row.W+CellGap, float32(0)
 	for _, c := range t.Columns {
-		spare -= c.Width + cellGap
+		spare -= c.Width + CellGap
 		flex += c.Flex
 	}
 	cells := make([]Rect, len(t.Columns))
 	for i, c := range t.Columns {
-		cells[i] = row.SplitLeft(c.Width+float32(int(spare*c.Flex/max(flex, 0.01))), cellGap)
+		cells[i] = row.SplitLeft(c.Width+float32(int(spare*c.Flex/max(flex, 0.01))), CellGap)
 	}
 	return cells
 }

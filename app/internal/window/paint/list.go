@@ -148,6 +148,11 @@ func (l *List) Icon(r Rect, side float32, icon view.Icon, c Color) {
 	l.add(op{shape: maskShape, box: mask.Rect.Add(l.Pixels(r.Center(side, side)).Min), mask: mask, color: c})
 }
 
+// Mask paints through a mask, which must not change afterwards, from the corner of r.
+func (l *List) Mask(r Rect, mask *image.Alpha, c Color) {
+	l.add(op{shape: maskShape, box: mask.Rect.Add(l.Pixels(r).Min), mask: mask, color: c})
+}
+
 // A cell's size in pixels. It is small enough that a moving bar leaves most cells alone.
 const cellWidth, cellHeight = 256, 128
 

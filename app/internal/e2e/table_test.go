@@ -1,0 +1,46 @@
+package e2e
+
+import (
+	"math"
+	"strings"
+	"testing"
+
+	"drover/app/internal/rig"
+	"drover/engine/api"
+)
+
+func TestTableSortsAndAverages(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	run := r.Finish(`command = '''case {{lr}} in 10) loss=nan;; 9) loss=-{{seed}};; *) loss={{seed}}.5;; esac
+echo "drover: metric loss=$loss"'''
+[tasks]
+lr = ["10", "9", "=A1_|&"]
+seed = [1, 2, 3]`)
+	type row struct {
+		Index, N    int
+		Values      map[string]string
+		Metrics, SD map[string]api.Number
+	}
+	rows := rig.JSON[[]row](r, "table", run.Arg(), "--sort", "loss", "--desc")
+	if len(rows) != 9 || rows[0].Index != 8 || rows[0].Metrics["loss"] != 3.5 || !math.IsNaN(float64(rows[8].Metrics["loss"])) {
+		t.Errorf("%+v", rows)
+	}
+	rows = rig.JSON[[]row](r, "table", run.Arg(), "--mean-over", "seed", "--sort", "lr")
+	if first := rows[0]; len(rows) != 3 || first.Values["lr"] != "9" || first.N != 3 || first.Metrics["loss"] != -2 || first.SD["loss"] != 1 {
+		t.Errorf("%+v", rows)
+	}
+	wantText(t, r.OK("table", run.Arg()), "NaN (!)", "lowest loss: -3 with #5 lr=9 seed=3")
+	wantText(t, r.OK("table", run.Arg(), "--csv"), "index,state,lr,seed,loss\n", "3,succeeded,9,1,-1\n", "6,succeeded,'=A1_|&,1,1.5\n")
+	wantText(t, r.OK("table", run.Arg(), "--mean-over", "seed", "--markdown"), `| =A1\_\|\& | 3 | 2.5 ± 1.0 |`)
+	wantText(t, r.OK("table", run.Arg(), "--mean-over", "seed", "--latex"), `9 & 3 & $-2.0$ $\pm$ $1.0$ \\`)
+
+	for flags, words := range map[string]string{
+		"--sort los": `did you mean "loss"?`, "--mean-over sed": `did you mean "seed"?`, "--csv --json": "only one of",
+	} {
+		result := r.Do(append([]string{"table", run.Arg()}, strings.Fields(flags)...)...)
+		if result.Code != 2 || result.Stdout != "" || !strings.Contains(result.Stderr, words) {
+			t.Error(result)
+		}
+	}
+}

@@ -1,0 +1,51 @@
+package view
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"drover/engine/api"
+)
+
+// KeysOf lists the names of a task's values that belong to the given keys of [tasks].
+func KeysOf(values map[string]string, axes []string) (names []string) {
+	sorted := slices.SortedFunc(maps.Keys(values), Natural)
+	for _, axis := range axes {
+		names = append(names, Filter(sorted, func(name string) bool { return strings.HasPrefix(name+".", axis+".") })...)
+	}
+	return names
+}
+
+// Changeable suggests keys to change in a run, the program's own values first, and gives the present value of each.
+func Changeable(r api.Report) (keys []string, present map[string]string) {
+	present = map[string]string{}
+	settings, _ := Compare(r.RunFile, "") // a text that cannot be read only suggests less
+	for _, s := range settings {
+		section, name, _ := strings.Cut(s.Key, ".")
+		if section == "values" || section == "tasks" && !strings.ContainsAny(name, ".") && !strings.Contains(s.A, ", ") {
+			keys, present[name] = append(keys, name), s.A
+			continue
+		}
+		present[s.Key] = s.A
+		if section == "env" {
+			keys = append(keys, s.Key)
+		}
+	}
+	return append(keys, "command", "retries", "resources.gpus", "resources.gpu_memory"), present
+}
+
+// Lists gives the values of the keys of [tasks] that a run file lists, as in "0.1, 0.01".
+func Lists(runFile string) map[string]string {
+	lists := map[string]string{}
+	settings, _ := Compare(runFile, "")
+	for _, s := range settings {
+		name, inTasks := strings.CutPrefix(s.Key, "tasks.")
+		if key, isRange := strings.CutSuffix(name, ".range"); inTasks && isRange && strings.Count(s.A, ", ") == 1 {
+			lists[key] = strings.Replace(s.A, ", ", " to ", 1)
+		} else if inTasks {
+			lists[name] = s.A
+		}
+	}
+	return lists
+}

@@ -1,0 +1,68 @@
+package model
+
+import (
+	"slices"
+
+	"drover/app/internal/leaderboard"
+	"drover/app/internal/view"
+)
+
+// An arrangement is how the user wants the rows. Until they sort, the best comes first.
+type arrangement struct {
+	over   string
+	order  leaderboard.Order
+	sorted bool
+}
+
+// Standings is a table as it is shown, with all that takes a pass over its rows.
+type Standings struct {
+	Table   leaderboard.Table
+	Order   leaderboard.Order
+	Columns []leaderboard.Column
+	// Widest holds the longest texts of each column.
+	Widest  []string
+	Verdict string
+
+	// tasks is the table as it was read, at the given stamp.
+	tasks    leaderboard.Table
+	stamp    uint64
+	arranged arrangement
+	rows     map[int]*leaderboard.Row
+}
+
+func arrange(t leaderboard.Table, how arrangement) (leaderboard.Table, leaderboard.Order) {
+	// If the key has gone from the run, the rows are tasks again.
+	if means, err := t.MeanOver(how.over); err == nil {
+		t = means
+	}
+	if !how.sorted || !slices.Contains(t.Columns(), how.order.By) {
+		how.order = t.BestFirst()
+	}
+	return t.Sorted(how.order), how.order
+}
+
+func standingsOf(tasks leaderboard.Table, how arrangement, stamp uint64) Standings {
+	s := Standings{tasks: tasks, stamp: stamp, arranged: how, rows: map[int]*leaderboard.Row{}}
+	s.Table, s.Order = arrange(tasks, how)
+	s.Columns, s.Verdict = s.Table.Shown(), s.Table.Verdict()
+	// Many values must not push the main metric out of sight.
+	if len(s.Table.Keys) > 3 && len(s.Table.Metrics) > 0 {
+		first := slices.IndexFunc(s.Columns, func(c leaderboard.Column) bool { return c.Kind == leaderboard.Value })
+		main := leaderboard.Column{Kind: leaderboard.Metric, Name: s.Table.Metrics[0]}
+		s.Columns = slices.Insert(view.Filter(s.Columns, func(c leaderboard.Column) bool { return c != main }), first, main)
+	}
+	s.Widest = make([]string, len(s.Columns))
+	for at, row := range s.Table.Rows {
+		s.rows[row.Index] = row
+		// Writing out every cell of a long table would cost more than reading it did.
+		if at%(len(s.Table.Rows)/500+1) != 0 && at != len(s.Table.Rows)-1 {
+			continue
+		}
+		for i, c := range s.Columns {
+			if text := row.Text(c); len(text) > len(s.Widest[i]) {
+				s.Widest[i] = text
+			}
+		}
+	}
+	return s
+}
