@@ -213,6 +213,8 @@ type Checkpoint struct {
 	Files []string
 	// Continue lets a task that the task timeout ends go on in a new attempt, while it makes progress.
 	Continue bool
+	// Atomic says that the program can go on from its files at whatever moment it is killed.
+	Atomic bool `cbor:",omitempty"`
 }
 
 // A Strategy is a way to share tasks among devices.

@@ -117,8 +117,9 @@ func (l *loader) decodeCheckpoint(n *node) {
 	if _, isSwitch := tomltree.ParseBool(n.Text); isSwitch {
 		return
 	}
-	l.Table(n, "signal", "wait", "files", "continue")
+	l.Table(n, "signal", "wait", "files", "continue", "atomic")
 	c.Continue = l.Bool(n.Get("continue"))
+	c.Atomic = l.Bool(n.Get("atomic"))
 	if wait := n.Get("wait"); wait != nil {
 		c.Wait = l.Duration(wait)
 	}

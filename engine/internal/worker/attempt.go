@@ -12,6 +12,7 @@ import (
 	"drover/engine/internal/protocol/ranks"
 	"drover/engine/internal/worker/gang"
 	"drover/engine/internal/worker/supervisor"
+	"drover/engine/timeouts"
 )
 
 // An attempt is one try at a task, from the master's order until its end is in the outbox.
@@ -35,6 +36,8 @@ type attempt struct {
 	unshared string
 	// stopped is set if the master ended the attempt, and interrupted if the worker did.
 	stopped, interrupted bool
+	// saving is set once it has been asked for a checkpoint.
+	saving bool
 }
 
 func (a *attempt) hasStarted() bool { return !a.started.IsZero() }
@@ -73,15 +76,42 @@ func (a *attempt) signal(order messages.Order) {
 	case messages.Terminate:
 		a.stopped = a.stopped || !a.progress.Exited
 		a.control.Terminate()
+	case messages.Checkpoint:
+		a.stopped = a.stopped || !a.progress.Exited
+		a.saving = true
+		a.control.Checkpoint()
 	case messages.Kill:
 		a.stopped = true
 		a.control.Kill()
-		a.abort()
+		if !a.saving { // a checkpoint may take longer to travel than the program had to exit
+			a.abort()
+		}
 	case messages.Suspend:
 		a.suspended = cmp.Or(a.suspended, time.Now())
 		a.control.Suspend()
 	case messages.Resume:
 		a.control.Resume()
+	}
+}
+
+// interrupt ends a running attempt for the worker's own reasons. With save, the task may first write its checkpoint.
+func (a *attempt) interrupt(save bool, grace time.Duration) {
+	if a.progress.Exited {
+		return
+	}
+	terminate := func() {
+		a.control.Terminate()
+		if grace != timeouts.Off {
+			time.AfterFunc(grace, a.control.Kill)
+		}
+	}
+	a.interrupted = true
+	if c := a.run.Recipe.Checkpoint; save && c != nil {
+		a.saving = true
+		a.control.Checkpoint()
+		time.AfterFunc(c.Wait, terminate)
+	} else {
+		terminate()
 	}
 }
 

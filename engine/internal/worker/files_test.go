@@ -24,10 +24,10 @@ func (m *master) serveFiles(job *runfile.Job) *staging.Master {
 		Stall:    func(api.RunID) time.Duration { return giveUp },
 		Received: func(api.RunID, int64) {},
 		Accepted: func(_ context.Context, _ string, attempt messages.AttemptID) (staging.Task, error) {
-			if attempt != id(0) {
+			if attempt.Index != 0 {
 				return staging.Task{}, staging.ErrNotAccepted
 			}
-			return staging.Task{Job: job, Output: m.output, Number: 1}, nil
+			return staging.Task{Job: job, Output: m.output, Number: max(int(attempt.Serial), 1)}, nil
 		},
 	})
 }

@@ -74,18 +74,20 @@ func must[T any](value T, err error) T {
 }
 
 // newMaster starts a worker and welcomes it.
-func newMaster(t *testing.T) *master {
+func newMaster(t *testing.T) *master { return newMasterOf(t, Config{}) }
+
+func newMasterOf(t *testing.T, config Config) *master {
 	m := &master{
 		t: t, dir: t.TempDir(), output: t.TempDir(), scratch: t.TempDir(),
 		mesh: mesh.New(mesh.Master, nil), conns: make(chan *transport.Conn, 16),
 		policy: messages.Policy{Timeouts: timeouts.Stack{}.Values(), Heartbeat: time.Second, Polls: poll.Default()},
 	}
 	t.Setenv(staging.ScratchVariable, m.scratch)
-	token := m.listen()
+	config.Token, config.Name, config.Slots = m.listen(), "w", 4
 
 	ctx, cancel := context.WithCancel(context.Background())
 	result := make(chan error, 1)
-	go func() { result <- Run(ctx, Config{Token: token, Name: "w", Slots: 4}) }()
+	go func() { result <- Run(ctx, config) }()
 	m.askToLeave = cancel
 	m.exited = sync.OnceValue(func() error { return receive(t, "the worker's exit", result) })
 	t.Cleanup(func() {

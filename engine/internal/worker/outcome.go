@@ -21,7 +21,7 @@ const ownSignalWait = 300 * time.Millisecond
 
 // conclude decides who is to blame for a program's exit. lost is set if the supervisor died.
 func (r *runner) conclude(a *attempt, exit supervisor.Exit, lost error) messages.End {
-	end := messages.End{Code: exit.Code, LastLines: exit.LastLines}
+	end := messages.End{Code: exit.Code, Unfinished: exit.Unfinished, LastLines: exit.LastLines}
 	var stopped, interrupted, usedGPU bool
 	r.table.change(a, func() {
 		a.progress.Exited = true
@@ -31,9 +31,11 @@ func (r *runner) conclude(a *attempt, exit supervisor.Exit, lost error) messages
 
 	failed := lost != nil || !exit.Succeeded()
 	killed := lost != nil || exit.Code == 128+int(syscall.SIGTERM) || exit.Code == 128+int(syscall.SIGKILL)
-	if killed && !stopped {
+	// A program with a checkpoint may answer that signal by saving, and exit with any code.
+	mayHaveSaved := a.run.Recipe.Checkpoint != nil && r.config.Local == nil
+	if (killed || mayHaveSaved) && !stopped && !interrupted {
 		select {
-		case <-r.table.leaving.Done():
+		case <-r.table.ending.Done():
 			interrupted = true
 		case <-time.After(ownSignalWait):
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"drover/engine/internal/contain"
+	"drover/engine/internal/files/checkpoint"
 	"drover/engine/internal/files/executable"
 	"drover/engine/internal/protocol/messages"
 	"drover/engine/internal/protocol/ranks"
@@ -59,6 +60,15 @@ func (r *runner) run(a *attempt) (end messages.End) {
 	if err == nil {
 		spec, err = r.specFor(a, at)
 	}
+	var resumed checkpoint.Listing
+	if err == nil && spec.Checkpoint != nil {
+		began = time.Now()
+		resumed, err = a.resume(at, spec.Checkpoint)
+		moved += time.Since(began)
+		if err == nil && !r.config.Deadline.IsZero() {
+			r.saveInTime(a, at, spec.Checkpoint)
+		}
+	}
 	if err == nil && r.supervisor == nil {
 		r.supervisor, err = r.supervisors.get()
 	}
@@ -77,6 +87,9 @@ func (r *runner) run(a *attempt) (end messages.End) {
 	end = r.execute(a, spec)
 	if end.Outcome == messages.Succeeded && len(a.run.Recipe.Merges) > 0 && a.ownsOutputs() {
 		r.merger.inspect(a, at, &end)
+	}
+	if spec.Checkpoint != nil {
+		a.vouch(at, spec.Checkpoint, resumed, &end)
 	}
 	if at.workspace != nil {
 		began = time.Now()
@@ -141,7 +154,7 @@ func (r *runner) specFor(a *attempt, at site) (supervisor.Spec, error) {
 	return supervisor.Spec{
 		Argv: task.Argv, Env: env, Dir: task.Dir, Stdin: task.Stdin, Terminal: job.Terminal, Limits: a.run.Limits,
 		Out: a.logDir(at.out), Root: at.root, Marker: at.marker, Outputs: task.Outputs, Patterns: task.Patterns,
-		Attempt: a.Number, Grace: &a.Grace,
+		Attempt: a.Number, Grace: &a.Grace, Checkpoint: checkpointSpec(job, task, at),
 		Progress: supervisor.Progress{
 			Format: job.Progress.Format, Pattern: job.Progress.Pattern, File: task.ProgressFile, Policy: r.poller.Policy(),
 		},

@@ -148,6 +148,7 @@ func (s *stager) deliver(a *attempt, at site, end *messages.End) {
 	if err == nil && last {
 		err = at.workspace.Deliver(a.ctx, a.ID, at.out, succeeded)
 	}
+	end.Saved = end.Saved && err == nil
 	switch {
 	case end.Outcome == messages.DiskTrouble:
 		// The trouble is with this worker's own disk, which is no reason to pause the whole run.

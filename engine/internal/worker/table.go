@@ -5,13 +5,13 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"drover/engine/api"
 	"drover/engine/internal/protocol/messages"
 	"drover/engine/internal/worker/supervisor"
 	"drover/engine/runfile"
-	"drover/engine/timeouts"
 )
 
 // A table holds the runs, slots and attempts that the master has given to the worker. An attempt leaves the table and
@@ -19,9 +19,11 @@ import (
 type table struct {
 	ctx    context.Context
 	outbox *outbox
-	// leaving ends once the worker takes no more attempts.
-	leaving context.Context
-	leave   context.CancelFunc
+	// ending ends once the worker ends all attempts.
+	ending context.Context
+	end    context.CancelFunc
+	// leaving is set once the worker takes no more attempts.
+	leaving atomic.Bool
 
 	mu       sync.Mutex
 	runs     map[api.RunID]*run
@@ -54,9 +56,9 @@ type slot struct {
 }
 
 func newTable(ctx context.Context, outbox *outbox) *table {
-	leaving, leave := context.WithCancel(context.Background())
+	ending, end := context.WithCancel(context.Background())
 	return &table{
-		ctx: ctx, outbox: outbox, leaving: leaving, leave: leave,
+		ctx: ctx, outbox: outbox, ending: ending, end: end,
 		runs: map[api.RunID]*run{}, slots: map[messages.SlotID]*slot{}, attempts: map[messages.AttemptID]*attempt{},
 	}
 }
@@ -104,7 +106,19 @@ func (t *table) empty() bool {
 	return len(t.attempts) == 0
 }
 
-func (t *table) isLeaving() bool { return t.leaving.Err() != nil }
+// saving reports whether an attempt is writing or sending its checkpoint.
+func (t *table) saving() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, a := range t.attempts {
+		if a.saving {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *table) isLeaving() bool { return t.leaving.Load() }
 
 // apply queues new attempts and passes on signals. It returns the first attempt of each new slot, which needs a runner.
 func (t *table) apply(starts []messages.Start, signals []messages.Signal) (first []*attempt) {
@@ -151,24 +165,39 @@ func (t *table) withdraw(a *attempt) {
 	}
 }
 
-// endAll gives back the attempts that have not started, and terminates the others.
-func (t *table) endAll(grace time.Duration) {
+// endAll gives back the attempts that have not started, and ends the others. With save, they may write checkpoints.
+func (t *table) endAll(save bool, grace time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.isLeaving() {
+	t.end()
+	t.leave()
+	for _, a := range t.attempts {
+		if a.hasStarted() {
+			a.interrupt(save, grace)
+		}
+	}
+}
+
+// vacate has one attempt save and end, since the worker's time runs out. The worker takes no more attempts, or the
+// task would come straight back.
+func (t *table) vacate(a *attempt, grace time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.leave()
+	if a.hasStarted() {
+		a.interrupt(true, grace)
+	}
+}
+
+// leave gives back the attempts that have not started, and all that come. The caller holds the lock.
+func (t *table) leave() {
+	if t.leaving.Swap(true) {
 		return
 	}
-	t.leave()
 	notify(t.outbox.urgent)
 	for _, a := range t.attempts {
 		if !a.hasStarted() {
 			t.withdraw(a)
-		} else if !a.progress.Exited {
-			a.interrupted = true
-			a.control.Terminate()
-			if grace != timeouts.Off {
-				time.AfterFunc(grace, a.control.Kill)
-			}
 		}
 	}
 }

@@ -53,6 +53,8 @@ type worker struct {
 	poller       *poll.Poller
 	endpoint     *transport.Endpoint
 	mesh         *mesh.Node
+	// allocation is how long the worker had until its deadline when it started.
+	allocation time.Duration
 	// ctx ends when the worker is done with its master. work holds the goroutines that run under ctx.
 	ctx  context.Context
 	quit context.CancelCauseFunc
@@ -112,6 +114,7 @@ func newWorker(config Config) (*worker, error) {
 		return nil, err
 	}
 	w.supervisors.exe = w.exe
+	w.allocation = time.Until(config.Deadline)
 	w.machine, _ = os.Hostname()
 	if config.Local != nil {
 		w.machine, _ = home.HostName() // the name that the master uses
@@ -142,7 +145,7 @@ func (w *worker) openSocket() error {
 
 func (w *worker) close() {
 	w.gpus.monitor.Wait()
-	w.table.endAll(w.timeout(timeouts.KillGrace))
+	w.table.endAll(false, w.timeout(timeouts.KillGrace))
 	w.work.Wait()
 	w.supervisors.close()
 	w.gangs.server.Close()
@@ -205,12 +208,13 @@ func (w *worker) leaveWhenDue(asked context.Context) {
 		return
 	}
 	w.log.Info("ending its tasks, to leave")
-	w.table.endAll(w.timeout(timeouts.KillGrace))
+	// At the deadline, the tasks with a checkpoint have had their time to save.
+	w.table.endAll(asked.Err() != nil, w.timeout(timeouts.KillGrace))
 	const step = 100 * time.Millisecond
 	began := time.Now()
 	for waited := time.Duration(0); waited < dismissalWait && poll.Sleep(w.ctx, step); {
 		idle := w.table.empty() && !w.merger.holdsResults()
-		if idle || timeouts.Expired(time.Since(began), w.timeout(timeouts.Result)) {
+		if idle || timeouts.Expired(time.Since(began), w.timeout(timeouts.Result)) && !w.table.saving() {
 			waited += step
 		}
 	}

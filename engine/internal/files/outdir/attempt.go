@@ -22,6 +22,15 @@ import (
 // Task is the path of a task's folder.
 func Task(dir string, index int) string { return filepath.Join(dir, api.TaskDir(index)) }
 
+// Lost is where [Fence] has put the task's folder of that number.
+func Lost(dir string, index, folder int) string {
+	aside := filepath.Join(dir, "lost", strconv.Itoa(folder), strconv.Itoa(index))
+	if _, err := os.Lstat(aside + ".earlier"); err == nil {
+		return aside + ".earlier"
+	}
+	return aside
+}
+
 func link(dir string, index, folder int) string {
 	return filepath.Join(dir, ".attempts", fmt.Sprintf("%d.%d", index, folder))
 }

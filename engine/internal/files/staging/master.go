@@ -60,6 +60,8 @@ func NewMaster(config MasterConfig) *Master {
 	offer(m.Node, serviceInputs, m.listInputs)
 	offer(m.Node, serviceSource, m.pickSource)
 	offer(m.Node, serviceDeliver, m.receive)
+	offer(m.Node, serviceResume, m.listCheckpoint)
+	offerFiles(m.Node, serviceSaved, m.findCheckpointFile)
 	offerFiles(m.Node, serviceBlob, m.findBlob)
 	return m
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"drover/engine/api"
+	"drover/engine/internal/files/checkpoint"
 	"drover/engine/internal/files/outdir"
 	"drover/engine/internal/protocol/mesh"
 	"drover/engine/internal/protocol/messages"
@@ -61,10 +62,7 @@ func (m *Master) receive(ctx context.Context, from string, d delivery) (struct{}
 		return struct{}{}, nil
 	}
 	if err := m.store(ctx, from, task, d); err != nil {
-		if !errors.Is(err, ErrNotAccepted) && !errors.Is(err, ErrLater) && diskAtFault(task.Output, err) {
-			err = fmt.Errorf("%w: %w", ErrMasterDisk, err)
-		}
-		return struct{}{}, err
+		return struct{}{}, blameDisk(task.Output, err)
 	}
 	m.with(d.Attempt.Run, func(s *runState) {
 		const remembered = 1024
@@ -74,8 +72,15 @@ func (m *Master) receive(ctx context.Context, from string, d delivery) (struct{}
 	return struct{}{}, nil
 }
 
-// diskAtFault tells trouble with the disk, which the user can mend, from an error that is due to a file's name.
-func diskAtFault(output string, err error) bool {
+func blameDisk(output string, err error) error {
+	if !errors.Is(err, ErrNotAccepted) && !errors.Is(err, ErrLater) && DiskAtFault(output, err) {
+		return fmt.Errorf("%w: %w", ErrMasterDisk, err)
+	}
+	return err
+}
+
+// DiskAtFault tells trouble with the disk, which the user can mend, from an error that is due to a file's name.
+func DiskAtFault(output string, err error) bool {
 	_, gone := os.Stat(output)
 	causes := []error{syscall.ENOSPC, syscall.EDQUOT, syscall.EROFS, syscall.EIO, syscall.ESTALE}
 	return gone != nil || slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
@@ -91,6 +96,7 @@ func (m *Master) store(ctx context.Context, from string, task Task, d delivery) 
 	if err := root.MkdirAll(arrival, 0o777); err != nil {
 		return err
 	}
+	d.Files = slices.DeleteFunc(d.Files, func(file output) bool { return file.Unchanged })
 	inputs := mergeInputs(task.Job)
 	for _, file := range d.Files {
 		count := func(int) {}
@@ -117,6 +123,9 @@ func (m *Master) store(ctx context.Context, from string, task Task, d delivery) 
 			return err
 		}
 	}
+	if err := removeAll(root, folder, d.Removed); err != nil {
+		return err
+	}
 	for _, file := range d.Files {
 		if file.Mode.IsDir() {
 			err = root.MkdirAll(folder+"/"+file.Path, 0o777)
@@ -127,7 +136,30 @@ func (m *Master) store(ctx context.Context, from string, task Task, d delivery) 
 			return err
 		}
 	}
+	if len(d.Whole) > 0 {
+		store := checkpoint.Store{Output: task.Output, Index: task.indexOf(d.Attempt)}
+		if err := store.Vouch(d.Attempt.Serial, d.Whole, d.Succeeded); err != nil {
+			return err
+		}
+	}
 	return root.RemoveAll(arrival)
+}
+
+func removeAll(output *os.Root, folder string, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	root, err := output.OpenRoot(folder)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, name := range names {
+		if err := checkpoint.Remove(root, name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func storeFile(root *os.Root, path string, file output, count func(int), fetch func(*os.File) error) error {

@@ -1,9 +1,9 @@
 // Package staging moves files for workers that do not share a run's folder. It sends inputs once per host, cached by
-// content and passed from worker to worker where many need them, and brings each attempt's files back. It also lets the
-// master read a running task's folder on any worker.
+// content and passed from worker to worker where many need them, and brings each attempt's files back. It takes a
+// task's checkpoint to its next attempt, and lets the master read a running task's folder on any worker.
 //
-// Transfers are checksummed, and resume where they stopped. A worker gets only the files that its own tasks stage.
-// Whatever names it sends, it can write only in the folder of a task whose current attempt it holds.
+// Transfers are checksummed, and resume where they stopped. A worker gets only the files that its own tasks stage
+// or have saved. Whatever names it sends, it can write only in the folder of a task whose current attempt it holds.
 package staging
 
 import (
@@ -22,11 +22,13 @@ import (
 	"drover/transport"
 )
 
-// The services. The master offers the first four, and workers the last three. Their names are part of the protocol.
+// The services. The master offers the first six, and workers the last three. Their names are part of the protocol.
 const (
 	serviceInputs  = "ferry inputs"  // messages.AttemptID → []input
 	serviceSource  = "ferry source"  // blobID → messages.Peer
 	serviceDeliver = "ferry deliver" // delivery → nothing
+	serviceResume  = "ferry resume"  // resumeRequest → checkpoint.Listing
+	serviceSaved   = "ferry saved"   // attemptPath, then a transfer
 	serviceBlob    = "ferry blob"    // blobID, then a transfer
 	serviceFile    = "ferry file"    // attemptPath, then a transfer
 	serviceRead    = "ferry look"    // readRequest → readReply
@@ -62,6 +64,11 @@ type input struct {
 type delivery struct {
 	Attempt messages.AttemptID
 	Files   []output
+	// Removed lists the checkpoint's files that the attempt has deleted.
+	Removed []string `cbor:",omitempty"`
+	// Whole lists the rows that vouch for the checkpoint's files, and Succeeded says that the task needs them no more.
+	Whole     []int `cbor:",omitempty"`
+	Succeeded bool  `cbor:",omitempty"`
 }
 
 type output struct {
@@ -71,6 +78,8 @@ type output struct {
 	Modified time.Time
 	// Data holds a small file, which saves it a stream of its own.
 	Data []byte
+	// Unchanged marks a file of the checkpoint that came from the master, and is not sent back.
+	Unchanged bool `cbor:",omitempty"`
 }
 
 // An attemptPath is a path in an attempt's folder.

@@ -210,7 +210,7 @@ func TestDeliveryIsConfined(t *testing.T) {
 	h := newFixture(t, "", nil)
 	b := h.workspace(t.TempDir())
 	deliver := func(serial uint32, name string) error {
-		_, err := ask[struct{}](t.Context(), b.worker.Node, messages.Peer{}, serviceDeliver, delivery{attempt(serial), []output{{Path: name, Size: 1, Data: []byte("x")}}})
+		_, err := ask[struct{}](t.Context(), b.worker.Node, messages.Peer{}, serviceDeliver, delivery{Attempt: attempt(serial), Files: []output{{Path: name, Size: 1, Data: []byte("x")}}})
 		return err
 	}
 	_ = os.MkdirAll(filepath.Join(h.output, api.TaskDir(0)), 0o700)

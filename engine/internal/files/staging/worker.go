@@ -99,7 +99,7 @@ const (
 // Deliver then deletes the logs. After a success it also deletes the other files that it sent, except merge inputs.
 // After a failure those files stay, so that a later attempt can continue from them.
 func (b *Workspace) Deliver(ctx context.Context, id messages.AttemptID, folder string, succeeded bool) error {
-	d, err := b.pack(id, folder)
+	d, err := b.pack(id, folder, succeeded)
 	if err != nil {
 		return fmt.Errorf("cannot send the task's files: %w", err)
 	}
@@ -109,6 +109,11 @@ func (b *Workspace) Deliver(ctx context.Context, id messages.AttemptID, folder s
 	})
 	if err != nil {
 		return err
+	}
+	if succeeded {
+		b.mu.Lock()
+		delete(b.resumed, folder)
+		b.mu.Unlock()
 	}
 	root, err := os.OpenRoot(folder)
 	if err != nil {
@@ -132,8 +137,9 @@ func (b *Workspace) Deliver(ctx context.Context, id messages.AttemptID, folder s
 	return nil
 }
 
-func (b *Workspace) pack(id messages.AttemptID, folder string) (delivery, error) {
-	d := delivery{Attempt: id}
+func (b *Workspace) pack(id messages.AttemptID, folder string, succeeded bool) (delivery, error) {
+	d := delivery{Attempt: id, Succeeded: succeeded}
+	resumed := b.resumptionOf(id, folder)
 	inputs := mergeInputs(b.job)
 	var inlined int64
 	err := filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
@@ -142,6 +148,7 @@ func (b *Workspace) pack(id messages.AttemptID, folder string) (delivery, error)
 		}
 		name, _ := filepath.Rel(folder, path)
 		wanted, isInput := inputs[name]
+		wanted = wanted || !succeeded && resumed.covers(name)
 		info, err := os.Stat(path)
 		switch {
 		case err != nil || !info.Mode().IsRegular() && !entry.IsDir() || isInput && !wanted:
@@ -150,7 +157,8 @@ func (b *Workspace) pack(id messages.AttemptID, folder string) (delivery, error)
 			return fmt.Errorf("it wrote more than %d files; have it pack them in an archive", MaxFiles)
 		}
 		file := output{Path: name, Mode: info.Mode(), Size: info.Size(), Modified: info.ModTime()}
-		if !info.IsDir() && file.Size <= inlineSize && inlined < inlineTotal {
+		file.Unchanged = resumed.unchanged(name, info)
+		if !info.IsDir() && !file.Unchanged && file.Size <= inlineSize && inlined < inlineTotal {
 			file.Data, err = os.ReadFile(path)
 			inlined += file.Size
 			file.Size = int64(len(file.Data))
@@ -158,6 +166,7 @@ func (b *Workspace) pack(id messages.AttemptID, folder string) (delivery, error)
 		d.Files = append(d.Files, file)
 		return err
 	})
+	resumed.complete(&d)
 	if _, gone := os.Stat(folder); gone != nil {
 		return d, nil
 	}

@@ -27,8 +27,12 @@ type Workspace struct {
 	job *runfile.Job
 	// Each worker that uses Output holds a shared lock on presence.
 	presence *os.File
+	// resuming locks the folders into which a checkpoint is being fetched.
+	resuming keyLocks[string]
 
 	mu sync.Mutex
+	// resumed holds the latest attempt with a checkpoint in each folder.
+	resumed map[string]*resumption
 	// placed holds the staged files that attempts are using, by path.
 	placed map[string]*placedFile
 }
@@ -44,7 +48,7 @@ const presenceFile = ".workers"
 func (w *Worker) Workspace(run api.RunID, marker string, job *runfile.Job) (*Workspace, error) {
 	runs := filepath.Join(w.Scratch, "runs")
 	sweep(runs)
-	b := &Workspace{worker: w, run: run, job: job, placed: map[string]*placedFile{}}
+	b := &Workspace{worker: w, run: run, job: job, placed: map[string]*placedFile{}, resumed: map[string]*resumption{}}
 	sum := sha256.Sum256([]byte(marker))
 	b.Output = filepath.Join(runs, fmt.Sprintf("%d-%x", run, sum[:6]))
 	err := b.enter()

@@ -180,6 +180,8 @@ type End struct {
 	Curves  []series.Curve  `cbor:"61,keyasint,omitempty"`
 	// Saved says that the attempt has left a whole checkpoint, other than the one that it started from.
 	Saved bool `cbor:"62,keyasint,omitempty"`
+	// Unfinished names a file of its checkpoint that may be half written. The checkpoint before it then stays in force.
+	Unfinished string `cbor:"70,keyasint,omitempty"`
 	// Hashes holds the SHA-256 of each of the recipe's Scripts when the attempt started, or "" if it was unreadable.
 	Hashes []string `cbor:"63,keyasint,omitempty"`
 }

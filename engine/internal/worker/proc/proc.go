@@ -6,6 +6,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 // A Process is one entry of the process table.
@@ -15,6 +16,8 @@ type Process struct {
 	Name string
 	// State is the letter that ps shows: T for stopped, Z for ended.
 	State byte
+	// Status says how it has ended, in state Z.
+	Status syscall.WaitStatus
 }
 
 // Find describes a process, if there is one with that id.
@@ -33,6 +36,13 @@ func Find(pid int) (Process, bool) {
 	p.Parent, _ = strconv.Atoi(fields[2])
 	p.Group, _ = strconv.Atoi(fields[3])
 	p.Session, _ = strconv.Atoi(fields[4])
+	if p.State == 'Z' {
+		const statusField = 45 // of those after the session's
+		if rest := strings.Fields(fields[5]); len(rest) > statusField {
+			status, _ := strconv.Atoi(rest[statusField])
+			p.Status = syscall.WaitStatus(status)
+		}
+	}
 	return p, true
 }
 

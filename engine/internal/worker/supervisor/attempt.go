@@ -48,6 +48,8 @@ type attempt struct {
 	exited bool
 	// termination is set if the worker has asked for the end. The worker then times the grace period itself.
 	termination *termination
+	// saver is nil unless the task has a checkpoint.
+	saver *saver
 	// killed names the programs that the task left running for too long.
 	killed []string
 	// nextSignal is due at nextSignalAt, unless that is zero.
@@ -60,6 +62,7 @@ type attempt struct {
 func (s *server) run(spec *Spec) (exit Exit, clean bool) {
 	a := &attempt{server: s, spec: spec, started: time.Now(), pidfd: closed, input: closed, logs: newLogs(spec)}
 	a.terminals = [2]descriptor{closed, closed}
+	a.saver = newSaver(spec.Checkpoint)
 	defer a.release()
 	defer spec.Limits.Mask()()
 	if err := prepareFolder(spec); err != nil {
@@ -102,7 +105,7 @@ func (a *attempt) follow() (clean bool) {
 			awaitBriefly(fds[:])
 		default:
 			a.children.start()
-			await(fds[:], earliest(a.nextSignalAt, a.watcher.due()))
+			await(fds[:], earliest(earliest(a.nextSignalAt, a.saver.due()), a.watcher.due()))
 		}
 
 		for i := range a.logs {
@@ -129,6 +132,7 @@ func (a *attempt) follow() (clean bool) {
 			return a.reap()
 		}
 		a.escalate(now)
+		a.saver.tick(now)
 		a.watcher.tick(now, a.tell)
 	}
 }
@@ -138,6 +142,7 @@ func (a *attempt) reap() bool {
 	for {
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WALL, nil)
+		a.saver.collected(pid, status)
 		switch {
 		case err == syscall.EINTR:
 		case err != nil:
@@ -170,12 +175,12 @@ func (a *attempt) obey() {
 	switch {
 	case err != nil || r.Signal == syscall.SIGKILL:
 		a.workerGone = err != nil
+		a.saver.killing()
 		a.nextSignal, a.nextSignalAt = syscall.SIGKILL, time.Now()
 	case r.Signal == syscall.SIGTERM:
-		if a.termination == nil && a.nextSignal != syscall.SIGKILL {
-			a.termination = beginTermination()
-			a.nextSignal, a.nextSignalAt = syscall.SIGTERM, time.Now().Add(termStep)
-		}
+		a.terminate(r.Save)
+	case a.saver.isAsking():
+		// The saver decides which processes stand still.
 	case r.Signal == syscall.SIGSTOP && (a.termination != nil || a.exited):
 		// Processes that are ending must not be stopped, or they would never exit.
 	default:
@@ -186,6 +191,11 @@ func (a *attempt) obey() {
 func (a *attempt) escalate(now time.Time) {
 	switch {
 	case a.nextSignalAt.IsZero() || now.Before(a.nextSignalAt):
+	case a.saver.isAsking():
+		a.nextSignalAt = now.Add(termStep)
+		if a.saver.step(now) {
+			a.terminate(false)
+		}
 	case a.nextSignal == syscall.SIGTERM && a.termination != nil:
 		a.termination.step()
 		a.nextSignalAt = now.Add(termStep)
@@ -236,6 +246,7 @@ func (a *attempt) conclude() Exit {
 	}
 	trouble := cmp.Or(a.logs[0].finish(a.buffer, a.watcher), a.logs[1].finish(a.buffer, a.watcher))
 	a.findDoubts(&exit)
+	exit.Unfinished = a.saver.unfinished(exit.Code)
 	if trouble == nil {
 		trouble = checkFolder(a.spec, !exit.Succeeded() || len(exit.Doubts) > 0)
 	}

@@ -67,6 +67,8 @@ func (a *attempt) findDoubts(exit *Exit) {
 		exit.Fault = "exited with code 0, but cut short " + found.Damaged
 	}
 	for _, path := range found.Stale {
-		exit.Doubts = append(exit.Doubts, path+" was there before this attempt, which did not write it")
+		if !a.spec.Checkpoint.holds(path) {
+			exit.Doubts = append(exit.Doubts, path+" was there before this attempt, which did not write it")
+		}
 	}
 }

@@ -41,6 +41,8 @@ type Spec struct {
 	Limits *limits.Limits
 	// Marker, if set, names a file that Root must hold to count as the run's folder.
 	Marker string
+	// Checkpoint is nil for a task that has none.
+	Checkpoint *Checkpoint `cbor:",omitempty"`
 }
 
 // Progress says how to read an attempt's progress.
@@ -71,6 +73,8 @@ type Exit struct {
 	MissingOutput string
 	// Fault says why the attempt failed, where its exit status does not.
 	Fault string
+	// Unfinished names a file of the checkpoint that may be half written.
+	Unfinished string `cbor:",omitempty"`
 	// Doubts are the reasons to distrust an exit with 0.
 	Doubts []string
 	// Empty and Filled are as in [outputs.Findings].
@@ -95,6 +99,8 @@ func (e Exit) Succeeded() bool {
 type request struct {
 	Spec   *Spec          `cbor:"1,keyasint,omitempty"`
 	Signal syscall.Signal `cbor:"2,keyasint,omitempty"`
+	// Save turns a SIGTERM into a request for a checkpoint.
+	Save bool `cbor:"3,keyasint,omitempty"`
 }
 
 // A report goes from the supervisor process to the worker. An attempt has any number of updates, and then one exit.
@@ -119,6 +125,10 @@ type Control struct {
 // Kill is called.
 func (c *Control) Terminate() { c.signal(syscall.SIGTERM) }
 
+// Checkpoint is like Terminate, but first sends the signal of [Spec.Checkpoint] and lets the programs answer it. They
+// have until Terminate is called.
+func (c *Control) Checkpoint() { c.send(request{Signal: syscall.SIGTERM, Save: true}) }
+
 // Kill sends SIGKILL.
 func (c *Control) Kill() { c.signal(syscall.SIGKILL) }
 
@@ -128,17 +138,19 @@ func (c *Control) Suspend() { c.signal(syscall.SIGSTOP) }
 // Resume sends SIGCONT.
 func (c *Control) Resume() { c.signal(syscall.SIGCONT) }
 
-func (c *Control) signal(signal syscall.Signal) {
+func (c *Control) signal(signal syscall.Signal) { c.send(request{Signal: signal}) }
+
+func (c *Control) send(r request) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if signal == syscall.SIGTERM || signal == syscall.SIGKILL {
-		c.ended = signal
+	if r.Signal == syscall.SIGTERM || r.Signal == syscall.SIGKILL {
+		c.ended = r.Signal
 	} else {
-		c.suspended = signal == syscall.SIGSTOP
+		c.suspended = r.Signal == syscall.SIGSTOP
 	}
 	if c.process != nil {
 		// If the supervisor is gone, Run says so.
-		_ = transport.Write(c.process.socket, request{Signal: signal})
+		_ = transport.Write(c.process.socket, r)
 	}
 }
 

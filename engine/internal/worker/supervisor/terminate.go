@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -26,6 +27,21 @@ type termination struct {
 	// free lists the processes that the next step signals. The delay of one step lets a reader drain its pipe.
 	free []int
 	done bool
+}
+
+// terminate begins the task's end. With save, a task that has a checkpoint is first asked for it.
+func (a *attempt) terminate(save bool) {
+	now := time.Now()
+	switch {
+	case a.termination != nil || a.nextSignal == syscall.SIGKILL:
+		return
+	case !save || a.saver == nil:
+		a.saver.terminating(now)
+		a.termination = beginTermination()
+	case !a.saver.asking:
+		a.saver.ask(now)
+	}
+	a.nextSignal, a.nextSignalAt = syscall.SIGTERM, now.Add(termStep)
 }
 
 func beginTermination() *termination {
