@@ -32,6 +32,8 @@ type attempt struct {
 	paused                     time.Duration
 	progress                   messages.Progress
 	withdrawn, usedGPU         bool
+	// measures holds the latest metrics and curves, while progress has only those of the last update.
+	measures supervisor.Measures
 	// unshared is the folder of an attempt that runs in a workspace.
 	unshared string
 	// stopped is set if the master ended the attempt, and interrupted if the worker did.
@@ -59,7 +61,8 @@ func (a *attempt) held() messages.Held {
 func (a *attempt) noteProgress(u supervisor.Update) {
 	a.active = time.Now()
 	a.progress = messages.Progress{ID: a.ID, OfPhase: u.OfPhase, Phase: u.Phase, LastLine: u.LastLine}
-	a.progress.Restarts = u.Restarts
+	a.progress.Restarts, a.progress.Metrics, a.progress.Curves = u.Restarts, u.Metrics, u.Curves
+	a.measures.Update(u.Measures)
 	if u.Known {
 		a.progress.Fraction = &u.Fraction
 	}

@@ -52,8 +52,17 @@ func (o *outbox) edit(wake chan<- struct{}, change func()) {
 	notify(wake)
 }
 
+// addProgress keeps the metrics and curves that are still unsent, if p has none.
 func (o *outbox) addProgress(p messages.Progress) {
-	o.edit(o.progressed, func() { o.progress[p.ID] = p })
+	o.edit(o.progressed, func() {
+		if p.Metrics == nil {
+			p.Metrics = o.progress[p.ID].Metrics
+		}
+		if p.Curves == nil {
+			p.Curves = o.progress[p.ID].Curves
+		}
+		o.progress[p.ID] = p
+	})
 }
 
 func (o *outbox) addReading(r *messages.GPUReading) { o.edit(o.news, func() { o.next.GPUs = r }) }

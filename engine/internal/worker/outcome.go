@@ -26,6 +26,8 @@ func (r *runner) conclude(a *attempt, exit supervisor.Exit, lost error) messages
 	r.table.change(a, func() {
 		a.progress.Exited = true
 		end.Took = a.elapsed()
+		a.measures.Update(exit.Measures)
+		end.Metrics, end.Curves = a.measures.Metrics, a.measures.Curves
 		stopped, interrupted, usedGPU = a.stopped, a.interrupted, a.usedGPU
 	})
 

@@ -50,8 +50,10 @@ func (c *connection) batch(hello *messages.Hello) messages.Up {
 			for _, a := range s.queue {
 				hello.Held = append(hello.Held, a.held())
 			}
-			if s.queue[0].hasStarted() {
-				c.outbox.addProgress(s.queue[0].progress)
+			if a := s.queue[0]; a.hasStarted() {
+				p := a.progress
+				p.Metrics, p.Curves = a.measures.Metrics, a.measures.Curves
+				c.outbox.addProgress(p)
 			}
 		}
 	}

@@ -155,6 +155,7 @@ func (r *runner) specFor(a *attempt, at site) (supervisor.Spec, error) {
 		Argv: task.Argv, Env: env, Dir: task.Dir, Stdin: task.Stdin, Terminal: job.Terminal, Limits: a.run.Limits,
 		Out: a.logDir(at.out), Root: at.root, Marker: at.marker, Outputs: task.Outputs, Patterns: task.Patterns,
 		Attempt: a.Number, Grace: &a.Grace, Checkpoint: checkpointSpec(job, task, at),
+		Metrics: metricsOf(a, task, at.out),
 		Progress: supervisor.Progress{
 			Format: job.Progress.Format, Pattern: job.Progress.Pattern, File: task.ProgressFile, Policy: r.poller.Policy(),
 		},

@@ -8,6 +8,7 @@
 package progress
 
 import (
+	"bytes"
 	"strings"
 	"time"
 
@@ -73,6 +74,9 @@ type Parser struct {
 	// Since the last reading, eager bytes were parsed to keep the two streams in order,
 	// and skimmed bytes to find OOM messages in dropped output.
 	eager, skimmed int
+
+	listener Listener
+	searches []search
 }
 
 // New returns a parser for the named format, or for a pattern with the groups
@@ -102,8 +106,11 @@ func (p *Parser) Feed(from Stream, data []byte) {
 		data = data[room:]
 		p.parse(s)
 	}
-	if len(s.queue)+len(data) > Budget && !p.failure.RanOut() {
-		p.skim(s, data)
+	if len(s.queue)+len(data) > Budget {
+		if !p.failure.RanOut() {
+			p.skim(s, data)
+		}
+		p.rescue(s, data)
 	}
 	s.enqueue(data)
 }
@@ -172,12 +179,19 @@ func (p *Parser) MemoryMessage() string {
 
 func (p *Parser) catchUp() {
 	p.eager, p.skimmed = 0, 0
+	for i := range p.searches {
+		p.searches[i].spent = 0
+	}
 	p.parse(&p.streams[1-p.latest])
 	p.parse(&p.streams[p.latest])
 }
 
 func (p *Parser) parse(s *stream) {
 	p.parsed += min(len(s.queue), opening-min(p.parsed, opening))
+	if s.torn {
+		// The first line of the queue began in the dropped bytes.
+		p.rescueFrom(s, s.queue[:bytes.IndexAny(s.queue, lineEnds)+1])
+	}
 	s.drain(p.take)
 }
 
@@ -199,6 +213,7 @@ func (p *Parser) take(l line) {
 		isBar := decided && (l.redrawn || !mayFail(l.text)) || l.inner || strings.Contains(l.text, "%|")
 		p.failure.Read(failure.Line{Text: l.text, Stderr: l.from == Stderr, Progress: isBar})
 	}
+	p.tell(l)
 }
 
 // mayFail reports whether a line that holds a count may be an error message too.

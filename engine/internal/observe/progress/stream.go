@@ -27,6 +27,8 @@ type line struct {
 	inner bool
 	// redrawn marks text that was drawn over its row.
 	redrawn bool
+	// last marks text that ended its row.
+	last bool
 	// styled marks text from a stream that has had control sequences, as for a terminal.
 	styled bool
 	from   Stream
@@ -38,6 +40,8 @@ type stream struct {
 	queue []byte
 	// torn is set when bytes before the queue were dropped.
 	torn bool
+	// droppedText is the unfinished line at the end of the dropped bytes.
+	droppedText []byte
 
 	escape ansi.State
 	styled bool
@@ -105,34 +109,43 @@ func (s *stream) scan(data []byte, take func(line)) {
 		case action == ansi.PrintAction, action == ansi.ExecuteAction && c == '\t':
 			s.text = append(s.text, c)
 			if len(s.text) >= maxLine {
-				s.endLine(false, take)
+				s.endLine(back, take)
 			}
 		case c == '\n':
-			s.endLine(false, take)
+			s.endLine(down, take)
 			s.endRow()
 		case s.escape == ansi.EscapeState:
 			s.styled = true
 		case inControl && c == 'A': // the cursor goes up
-			s.endLine(true, take)
+			s.endLine(up, take)
 			s.sameRow = true
 		case c == '\r', c == '\b', inControl && (c == 'G' || c == 'H' || c == 'F'): // the cursor goes back
-			s.endLine(false, take)
+			s.endLine(back, take)
 			s.redrawn = true
 		}
 	}
 }
 
-func (s *stream) endLine(inner bool, take func(line)) {
+// A movement is where the cursor goes at the end of a line.
+type movement int
+
+const (
+	back movement = iota
+	up
+	down
+)
+
+func (s *stream) endLine(cursor movement, take func(line)) {
 	if len(s.text) == 0 {
 		return
 	}
 	// Nothing that is looked for is shorter than "5%".
 	if len(s.text) > 1 {
 		l := s.line()
-		l.inner = inner
+		l.inner, l.last = cursor == up, cursor == down
 		take(l)
 	}
-	if text := bytes.TrimRight(s.text, " \t"); len(text) > 0 && !inner {
+	if text := bytes.TrimRight(s.text, " \t"); len(text) > 0 && cursor != up {
 		s.row = append(s.row[:0], text[:min(len(text), keptWidth)]...)
 	}
 	s.text = s.text[:0]

@@ -108,3 +108,12 @@ func (s *Series) Curve(name string) Curve {
 	}
 	return Curve{name, points}
 }
+
+// ForgetProgress says that the progress given so far has turned out to cover only a part of the task.
+func (s *Series) ForgetProgress() {
+	s.metric.AtProgress = nil
+	s.latest.Progress = UnknownProgress
+	for i := range s.kept {
+		s.kept[i].Progress = UnknownProgress
+	}
+}

@@ -65,12 +65,12 @@ func (s *server) run(spec *Spec) (exit Exit, clean bool) {
 	a.saver = newSaver(spec.Checkpoint)
 	defer a.release()
 	defer spec.Limits.Mask()()
-	if err := prepareFolder(spec); err != nil {
+	fresh, err := prepareFolder(spec)
+	if err != nil {
 		return Exit{Code: 1, DiskError: err.Error()}, true
 	}
 	a.outputs = outputs.Declared{Paths: spec.Outputs, Patterns: spec.Patterns, Folder: spec.Out}.Before()
-	var err error
-	a.watcher, err = newWatcher(spec.Progress, a.started)
+	a.watcher, err = newWatcher(spec, a.started, fresh)
 	if err == nil {
 		spec.Limits.Start(func() int {
 			err = a.start()
@@ -247,6 +247,7 @@ func (a *attempt) conclude() Exit {
 	trouble := cmp.Or(a.logs[0].finish(a.buffer, a.watcher), a.logs[1].finish(a.buffer, a.watcher))
 	a.findDoubts(&exit)
 	exit.Unfinished = a.saver.unfinished(exit.Code)
+	exit.Measures = a.watcher.finish(exit.Code == 0)
 	if trouble == nil {
 		trouble = checkFolder(a.spec, !exit.Succeeded() || len(exit.Doubts) > 0)
 	}

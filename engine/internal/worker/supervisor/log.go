@@ -100,23 +100,24 @@ func (l *log) finish(buffer []byte, w *watcher) error {
 	return l.err
 }
 
-// prepareFolder makes the attempt's folder, or moves earlier logs out of the way.
-func prepareFolder(spec *Spec) error {
-	err := os.Mkdir(spec.Out, 0o777)
+// prepareFolder makes the attempt's folder, or moves earlier logs out of the way. fresh says that it was made.
+func prepareFolder(spec *Spec) (fresh bool, err error) {
+	err = os.Mkdir(spec.Out, 0o777)
+	fresh = !errors.Is(err, fs.ErrExist)
 	switch {
-	case errors.Is(err, fs.ErrExist):
+	case !fresh:
 		err = errors.Join(outdir.RotateLog(os.Lstat, os.Rename, spec.Out+"/"+api.StdoutLog, spec.Attempt-1),
 			outdir.RotateLog(os.Lstat, os.Rename, spec.Out+"/"+api.StderrLog, spec.Attempt-1))
 	case errors.Is(err, fs.ErrNotExist):
 		if err := checkFolder(spec, false); err != nil {
-			return err
+			return false, err
 		}
 		err = os.MkdirAll(spec.Out, 0o777)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot prepare the task's folder: %w", err)
+		return false, fmt.Errorf("cannot prepare the task's folder: %w", err)
 	}
-	return nil
+	return fresh, nil
 }
 
 // checkFolder returns an error if the run's folder is gone or, for a task that failed, if the disk is full.

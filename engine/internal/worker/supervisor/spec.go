@@ -2,8 +2,8 @@
 // long-lived supervisor process, which adopts a task's orphans. A task's whole process tree ends soon after its first
 // process does, when the task is killed, and when the worker dies.
 //
-// The supervisor also copies the task's output, byte for byte, to its logs, and reads progress from it. It sleeps for
-// as long as the task is silent.
+// The supervisor also copies the task's output, byte for byte, to its logs, and reads progress and metrics from it.
+// While the task is silent, it wakes only to poll the task's files.
 package supervisor
 
 import (
@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"drover/engine/internal/files/outputs"
+	"drover/engine/internal/observe/metrics"
 	"drover/engine/internal/observe/progress"
 	"drover/engine/internal/poll"
 	"drover/engine/internal/protocol/limits"
@@ -33,6 +34,7 @@ type Spec struct {
 	// Terminal makes standard output and standard error pseudo-terminals.
 	Terminal bool
 	Progress Progress
+	Metrics  metrics.Config
 	// Outputs are the paths that must exist after an exit with status 0, and Patterns is as in [outputs.Declared].
 	Outputs, Patterns []string
 	// Grace, if set, is how long the other processes may outlast a first process that succeeds. Zero means no limit.
@@ -58,7 +60,9 @@ type Progress struct {
 type Update struct {
 	progress.Status
 	LastLine string
-	// Polls counts the polls of the progress file since the last update.
+	// Measures has only what has changed.
+	Measures
+	// Polls counts the polls of files since the last update.
 	Polls poll.Counters
 }
 
@@ -84,8 +88,9 @@ type Exit struct {
 	DiskError string
 	// Outcome is filled in only if the attempt failed or is doubted.
 	progress.Outcome
+	Measures
 	Duration time.Duration
-	// Polls counts the polls of the progress file since the last update.
+	// Polls counts the polls of files since the last update.
 	Polls poll.Counters
 }
 

@@ -15,30 +15,37 @@ const (
 	fileInterval   = 500 * time.Millisecond
 )
 
-// A watcher turns an attempt's output and progress file into updates.
+// A watcher turns an attempt's output and files into updates.
 type watcher struct {
-	output *progress.Parser
-	file   *progressFile
+	output  *progress.Parser
+	file    *progressFile
+	metrics *meter
+	poller  *poll.Poller
 	// news is set while there is an update to send, which may happen from nextUpdate on.
 	news       bool
 	nextUpdate time.Time
 	reported   poll.Counters
 }
 
-func newWatcher(p Progress, started time.Time) (*watcher, error) {
+// newWatcher is called before the task starts. fresh says that its folder has just been made.
+func newWatcher(spec *Spec, started time.Time, fresh bool) (*watcher, error) {
+	p := spec.Progress
 	parser, err := progress.New(p.Format, p.Pattern)
 	if err != nil {
 		return nil, err
 	}
-	w := &watcher{output: parser, nextUpdate: started.Add(updateInterval)}
+	w := &watcher{output: parser, poller: poll.New(p.Policy), nextUpdate: started.Add(updateInterval)}
 	if p.File != "" {
-		poller := poll.New(p.Policy)
-		w.file = &progressFile{Progress: p, poller: poller, pace: poller.Pace(fileInterval), parser: parser}
+		w.file = &progressFile{Progress: p, pace: w.poller.Pace(fileInterval), parser: parser}
 		// What an earlier attempt left says nothing about this one.
 		w.file.seen, _ = os.Stat(p.File)
-		w.output, err = progress.New(progress.Own, "")
+		w.output, _ = progress.New(progress.Own, "") // that format exists
 	}
-	return w, err
+	if w.metrics, err = newMeter(spec.Metrics, w.poller, fresh); err != nil {
+		return nil, err
+	}
+	w.output.Listen(w.metrics.reader)
+	return w, nil
 }
 
 func (w *watcher) feed(stream progress.Stream, data []byte) {
@@ -48,13 +55,22 @@ func (w *watcher) feed(stream progress.Stream, data []byte) {
 
 // due returns when tick next has work to do. The zero time means never.
 func (w *watcher) due() (next time.Time) {
-	if w.news {
-		next = w.nextUpdate
-	}
+	next = earliest(w.metrics.pollDue(), w.updateDue())
 	if w.file != nil {
 		next = earliest(next, w.file.pace.Due())
 	}
 	return next
+}
+
+func (w *watcher) updateDue() time.Time {
+	if w.news {
+		return w.nextUpdate
+	}
+	due := w.metrics.curvesDue()
+	if !due.IsZero() && due.Before(w.nextUpdate) {
+		return w.nextUpdate
+	}
+	return due
 }
 
 func (w *watcher) tick(now time.Time, tell func(Update) bool) {
@@ -63,31 +79,37 @@ func (w *watcher) tick(now time.Time, tell func(Update) bool) {
 		w.file.pace.Record(changed)
 		w.news = w.news || changed
 	}
-	if !w.news || now.Before(w.nextUpdate) {
+	w.news = w.metrics.poll(now) || w.news
+	if due := w.updateDue(); due.IsZero() || now.Before(due) {
 		return
 	}
 	u := Update{Status: w.output.Status(), LastLine: w.output.LastLine(), Polls: w.unreportedPolls()}
 	if w.file != nil && !u.Known {
 		u.Status = w.file.status
 	}
+	w.metrics.reader.Advance(u.Status)
+	u.Measures = w.metrics.news(now)
 	if tell(u) {
 		w.news = false
 		w.reported = w.reported.Plus(u.Polls)
+		w.metrics.sent(u.Measures, now)
 	}
 	w.nextUpdate = time.Now().Add(updateInterval)
 }
 
-func (w *watcher) unreportedPolls() poll.Counters {
-	if w.file == nil {
-		return poll.Counters{}
-	}
-	return w.file.poller.Counters().Minus(w.reported)
+// finish reads the last values, once the task has exited.
+func (w *watcher) finish(succeeded bool) Measures {
+	w.output.Flush()
+	reader := w.metrics.reader
+	reader.Finish(succeeded)
+	return Measures{reader.Metrics(), reader.Curves()}
 }
+
+func (w *watcher) unreportedPolls() poll.Counters { return w.poller.Counters().Minus(w.reported) }
 
 // A progressFile follows a file that a program appends to or writes anew.
 type progressFile struct {
 	Progress
-	poller *poll.Poller
 	pace   *poll.Pace
 	parser *progress.Parser
 	status progress.Status
