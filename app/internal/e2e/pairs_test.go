@@ -29,6 +29,7 @@ import (
 var sectionOfTable = map[string]string{
 	"glob": "tasks.", "table": "tasks.", "lines": "tasks.", "range": "tasks.", "split": "tasks.", "symmetry": "split.",
 	"settle": "watch.", "arguments": "values.", "op": "merge.", "dir": "collect.", "command": "final.",
+	"name": "metric.", "signal": "checkpoint.",
 }
 
 // parserKeys returns the keys that engine/runfile accepts, each as KEY or SECTION.KEY.
@@ -69,6 +70,8 @@ func parserKeys(t *testing.T) (keys []string) {
 				case len(names) == 0:
 				case method.Sel.Name == "Table":
 					add(sectionOfTable[names[0]], names)
+				case method.Sel.Name == "spread":
+					add("tasks.", names)
 				case method.Sel.Name == "section":
 					add(stringsIn(n.Args[0])[0]+".", names)
 				}
@@ -127,9 +130,7 @@ func TestEveryKeyAlone(t *testing.T) {
 	tryAll(t, all)
 }
 
-func TestEveryPairOfKeys(t *testing.T) {
-	t.Parallel()
-	var groups []combination
+func variantGroups() (groups []combination) {
 	for _, v := range variants() {
 		name := cmp.Or(v.group, v.name)
 		if len(groups) == 0 || groups[len(groups)-1].name() != name {
@@ -137,6 +138,16 @@ func TestEveryPairOfKeys(t *testing.T) {
 		}
 		last := &groups[len(groups)-1]
 		last.variants = append(last.variants, v)
+	}
+	return groups
+}
+
+// TestEveryPairOfKeys also pairs each key with each command that changes a run.
+func TestEveryPairOfKeys(t *testing.T) {
+	t.Parallel()
+	groups := variantGroups()
+	for _, v := range changeVariants() {
+		groups = append(groups, combination{[]string{v.name}, []variant{v}})
 	}
 	var all []combination
 	for i, a := range groups {

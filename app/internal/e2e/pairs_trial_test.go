@@ -31,6 +31,9 @@ type trial struct {
 	script, writes []string
 	// checks run after a success, each under a name so that two variants can share one.
 	checks map[string]func(rig.Run)
+	// change, if set, is made while the first tasks wait. restarts says that it may cost them an attempt.
+	change   func(rig.Run)
+	restarts bool
 }
 
 const (
@@ -62,6 +65,14 @@ func (t *trial) need(key, value string) {
 	if !t.has(key) {
 		t.keys[key] = value
 	}
+}
+
+// changes runs a command that changes the run, and must be refused if that is given. It reports whether it was made.
+func (t *trial) changes(refused bool, args ...string) bool {
+	if result := t.Do(args...); (result.Code == 2) != refused || result.Code == 1 {
+		t.Fatal(result)
+	}
+	return !refused
 }
 
 // words returns two or three different words, in order.
@@ -144,6 +155,12 @@ func (t *trial) try() {
 	if t.showsProgress() {
 		t.stopAtAQuarter()
 	}
+	if t.change != nil {
+		t.script = slices.Insert(t.script, 0, "flock --shared "+t.Path("change")+" true")
+	}
+	if t.has("tasks.x.log", "tasks.x.uniform") {
+		t.keys["sample"] = "1"
+	}
 	text := t.text()
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -180,10 +197,11 @@ func (t *trial) stopAtAQuarter() {
 
 func (t *trial) run(text string) rig.Run {
 	watchesForGood := t.watches() && !t.has("watch.idle", "tasks.file.idle")
-	if !watchesForGood && !t.has("after") && !t.showsProgress() {
+	if !watchesForGood && !t.has("after") && !t.showsProgress() && t.change == nil {
 		return t.Finish(text)
 	}
-	gate, quarter := t.Gate("gate"), t.Gate("quarter")
+	gate, quarter, change := t.Gate("gate"), t.Gate("quarter"), t.Gate("change")
+	defer change.Close()
 	defer gate.Close()
 	defer quarter.Close()
 	if t.has("after") {
@@ -191,6 +209,10 @@ func (t *trial) run(text string) rig.Run {
 	}
 	run := t.Submit(text)
 	gate.Close()
+	if t.change != nil {
+		t.change(t.Await(run, "a task runs", func(run rig.Run) bool { return run.Counts.Running > 0 && slices.ContainsFunc(run.Tasks, isRunning) }))
+		change.Close()
+	}
 	if t.showsProgress() {
 		t.Await(run, "a bar stands at a quarter", func(run rig.Run) bool {
 			return slices.ContainsFunc(run.Tasks, func(task api.Task) bool {
@@ -239,6 +261,15 @@ func (t *trial) check(run rig.Run) {
 	seen := strings.FieldsFunc(t.Read("seen"), func(r rune) bool { return r == '\n' })
 	slices.Sort(want)
 	slices.Sort(seen)
+	if t.has("sample") && len(seen) > 0 && (skipped > 0 || t.keys["sample"] == "1") {
+		// A sample has an order of its own, and may leave combinations out.
+		want = slices.DeleteFunc(t.wantSeen(), func(line string) bool { return !slices.Contains(seen, line) })
+		want = slices.Compact(slices.Sorted(slices.Values(want)))
+		seen = slices.Compact(seen)
+	}
+	if t.has("sample") && len(seen) == 0 && run.Counts.Skipped == run.Counts.Total {
+		want = seen
+	}
 	if !slices.Equal(seen, want) || run.Counts.Skipped != skipped {
 		t.Fatalf("the tasks processed %q, want %q: %+v", seen, want, run.Counts)
 	}
@@ -246,7 +277,9 @@ func (t *trial) check(run rig.Run) {
 	if t.has("retries") {
 		attempts = 2
 	}
-	t.eachTask("the number of attempts", func(_ rig.Run, task api.Task) bool { return task.Attempts == attempts })
+	t.eachTask("the number of attempts", func(_ rig.Run, task api.Task) bool {
+		return task.Attempts == attempts || t.restarts && task.Attempts == 2
+	})
 	t.eachTask("the result", func(run rig.Run, task api.Task) bool {
 		return t.holdsResult(filepath.Join(run.Output, api.TaskDir(task.Index)), task)
 	})

@@ -25,7 +25,8 @@ type variant struct {
 }
 
 func variants() []variant {
-	return slices.Concat(labelVariants(), commandVariants(), taskVariants(), watchVariants(), placingVariants(), resultVariants())
+	return slices.Concat(labelVariants(), commandVariants(), taskVariants(), watchVariants(), placingVariants(),
+		resultVariants(), tuningVariants())
 }
 
 // refusalOf returns the words with which drover must refuse a pair, or nothing if it must run.
@@ -33,7 +34,7 @@ func refusalOf(pair []string) string {
 	const (
 		splits  = "tasks.split tasks.blocks positions "
 		watches = "watch watch.settle watch.idle tasks.watch tasks.settle tasks.idle "
-		lists   = "tasks=list tasks=rows count tasks.glob tasks.stage tasks.table tasks.block tasks.lines range arguments "
+		lists   = "tasks=list tasks=rows count tasks.glob tasks.stage tasks.table tasks.block tasks.lines range arguments tasks.log tasks.uniform "
 		merges  = "merge merge.carry merge.precision merge.discard merge.bring_back "
 		gangs   = "gang=true gang=2 "
 	)
@@ -45,6 +46,9 @@ func refusalOf(pair []string) string {
 		{"resources.gpus=0 resources.gpus=2", "resources.also_cpus", "leave out gpus"},
 		{"merge.discard", "merge.bring_back", "keep one"},
 		{"collect.skip_existing", merges + gangs + splits, "needs every task to run"},
+		{"sample tasks.log tasks.uniform", splits + watches, "known at the start"},
+		{"max_running", "gang=true", "all tasks run at once"},
+		{"tune", merges + splits + "gang=true", "none can be stopped early"},
 		{"command", "arguments", "stands for several words"},
 	} {
 		these, those := strings.Fields(refusal.these), strings.Fields(refusal.those)
@@ -87,6 +91,84 @@ func recorded(text string) func(*trial) {
 		reports(text, func(run rig.Run) bool { return strings.Contains(t.Read(run.Output+"/run.toml"), text) })(t)
 	}
 }
+
+func tuningVariants() []variant {
+	measured := func(t *trial) {
+		t.keys["metric.name"], t.keys["metric.pattern"] = `"fit"`, `'fit to (?P<value>\S+) A'`
+		t.keys["metric.file"] = `"{{out}}/.fit"`
+		t.writes = append(t.writes, "echo fit to 3.5 A > {{out}}/.fit")
+		t.eachTask("the metric", func(_ rig.Run, task api.Task) bool { return task.Metrics["fit"] == 3.5 })
+	}
+	tuned := func(t *trial) {
+		t.keys["tune.metric"], t.keys["tune.goal"], t.keys["tune.stop_early"] = `"score"`, `"max"`, "true"
+		t.script = append(t.script, "echo drover: metric score=1")
+		t.eachTask("the score", func(_ rig.Run, task api.Task) bool { return task.Metrics["score"] == 1 })
+	}
+	drawn := func(kind string, want ...string) func(*trial) {
+		return sets("tasks.x."+kind, "[1, 100]", sets("sample", "1"), func(t *trial) { t.inputs["{{x}}"] = want })
+	}
+	return []variant{
+		{name: "metric.name", group: "metric", apply: measured},
+		{name: "metric.pattern", group: "metric", apply: measured},
+		{name: "metric.file", group: "metric", apply: measured},
+		{name: "tune.metric", group: "tune", apply: tuned},
+		{name: "tune.goal", group: "tune", apply: tuned},
+		{name: "tune.stop_early", group: "tune", apply: tuned},
+		{name: "tune.over", apply: sets("tune.over", `"seed"`, sets("tasks.seed", "[1]"), recorded("over"))},
+		{name: "checkpoint.signal", group: "checkpoint", apply: sets("checkpoint.signal", `"HUP"`)},
+		{name: "checkpoint.wait", group: "checkpoint", apply: sets("checkpoint.wait", `"1s"`)},
+		{name: "checkpoint.files", group: "checkpoint", apply: sets("checkpoint.files", `["{{out}}/*.ckpt"]`)},
+		{name: "checkpoint.continue", group: "checkpoint", apply: sets("checkpoint.continue", "true")},
+		{name: "max_running", apply: sets("max_running", "1", recorded("max_running"))},
+		{name: "max_failures", apply: sets("max_failures", "1", recorded("max_failures"))},
+		{name: "sample", apply: func(t *trial) { t.need("sample", "100") }},
+		{name: "tasks.log", apply: drawn("log", "10")},
+		{name: "tasks.uniform", apply: drawn("uniform", "50.5")},
+	}
+}
+
+// changeVariants change a run while its first tasks wait at a gate. They share a key, so no two make a pair.
+func changeVariants() []variant {
+	return []variant{
+		{name: "change=add", apply: func(t *trial) {
+			t.keys["tasks.extra"], t.inputs["{{extra}}"] = `["x"]`, []string{"x"}
+			t.change = func(run rig.Run) {
+				if t.changes(t.has("tasks.part.split", "tasks.part.split.step") || t.keys["gang"] == "true", "add", run.Arg(), "extra=y") {
+					t.inputs["{{extra}}"] = []string{"x", "y"}
+				}
+			}
+		}},
+		{name: "change=set", apply: func(t *trial) {
+			t.keys["values.level"] = "1"
+			t.script = append(t.script, "echo '<level {{level}}>'")
+			t.change = func(run rig.Run) { t.OK("set", run.Arg(), "level=2", "max_failures=9") }
+			t.eachTask("the level", func(run rig.Run, task api.Task) bool {
+				return strings.Contains(t.Stdout(run, task.Index), "<level "+task.Values["level"]+">")
+			})
+			recorded("level = 2")(t)
+		}},
+		{name: "change=stop", apply: func(t *trial) {
+			t.restarts = true
+			t.change = func(run rig.Run) {
+				whole := t.has("tasks.part.split", "tasks.part.split.step", "merge.file") || t.keys["gang"] == "true"
+				index := strconv.Itoa(run.Tasks[slices.IndexFunc(run.Tasks, isRunning)].Index)
+				if t.changes(whole, "stop", run.Arg(), index) {
+					t.OK("retry", run.Arg(), index)
+				}
+			}
+		}},
+		{name: "change=release", apply: func(t *trial) {
+			t.restarts = true
+			t.change = func(run rig.Run) {
+				t.OK("pause", run.Arg(), "--release")
+				t.Await(run, "no task runs", func(run rig.Run) bool { return run.Counts.Running == 0 })
+				t.OK("resume", run.Arg())
+			}
+		}},
+	}
+}
+
+func isRunning(task api.Task) bool { return task.State == api.Running }
 
 func labelVariants() []variant {
 	all := []variant{
