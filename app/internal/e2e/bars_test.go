@@ -96,6 +96,10 @@ func TestOpenMMPanel(t *testing.T) {
 	if len(states) != 4 || states[""] || hot != 2 {
 		t.Errorf("%d different states, and %d simulations at 320 K", len(states), hot)
 	}
+	wantMetrics(t, run.Tasks[0], map[string]api.Number{
+		"Temperature (K)": lastNumber(t, r.Stdout(run, 0), `%,100,(\S+),`),
+		"ns/day":          lastNumber(t, r.Stdout(run, 0), `%,100,\S+,(\S+)`),
+	})
 }
 
 func TestBarOfRichProgress(t *testing.T) {

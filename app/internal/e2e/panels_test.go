@@ -54,9 +54,8 @@ mrcfile.new(sys.argv[1], images).close()`, r.Path("particles.mrcs"))
 	run := r.Finish("panel = 'relion'\n[values]\nparticles = 'particles.star'\ndiameter = 70\nclasses = [1, 2]\niterations = 2")
 	mustSucceed(t, run, 2)
 	wantText(t, r.Read(run.Output+"/tasks/1/run_it002_model.star"), "000002@")
-	if plot := regexp.MustCompile(`CurrentResolution= *[0-9.]+`); !plot.MatchString(r.Stdout(run, 0)) {
-		t.Error("RELION prints no line for the panel's plot")
-	}
+	resolution := lastNumber(t, r.Stdout(run, 0), `CurrentResolution= *([0-9.]+)`)
+	wantMetrics(t, run.Tasks[0], map[string]api.Number{"resolution": resolution})
 }
 
 // Neither program is to be had here, so scripts show what each would be given.

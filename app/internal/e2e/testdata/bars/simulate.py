@@ -19,7 +19,7 @@ integrator = openmm.LangevinMiddleIntegrator(args.temperature, 1, 0.001)
 simulation = app.Simulation(box.topology, field.createSystem(box.topology), integrator)
 simulation.context.setPositions(box.positions)
 simulation.minimizeEnergy(maxIterations=10)
-simulation.reporters.append(app.StateDataReporter(sys.stdout, 5, step=True, temperature=True, progress=True, totalSteps=STEPS))
+simulation.reporters.append(app.StateDataReporter(sys.stdout, 5, step=True, temperature=True, speed=True, progress=True, totalSteps=STEPS))
 for step in range(1, STEPS + 1):
     simulation.step(1)
     if args.paced:

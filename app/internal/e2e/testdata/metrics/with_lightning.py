@@ -8,7 +8,7 @@ from lightning.pytorch.loggers import CSVLogger, TensorBoardLogger
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--out")
-parser.add_argument("--logger", choices=["csv", "tensorboard", "none"])
+parser.add_argument("--logger", choices=["csv", "tensorboard"])
 parser.add_argument("--bar", choices=["tqdm", "rich"])
 args = parser.parse_args()
 
@@ -40,7 +40,7 @@ lightning.seed_everything(1)
 data = torch.utils.data.DataLoader(torch.randn(80, 4), batch_size=8)
 trainer = lightning.Trainer(
     max_epochs=9, accelerator="cpu", default_root_dir=args.out, log_every_n_steps=5,
-    logger={"csv": CSVLogger(args.out), "tensorboard": TensorBoardLogger(args.out), "none": False}[args.logger],
+    logger=CSVLogger(args.out) if args.logger == "csv" else TensorBoardLogger(args.out),
     callbacks=[RichProgressBar() if args.bar == "rich" else TQDMProgressBar()],
 )
 model = Model()
