@@ -21,18 +21,21 @@ func KeysOf(values map[string]string, axes []string) (names []string) {
 func Changeable(r api.Report) (keys []string, present map[string]string) {
 	present = map[string]string{}
 	settings, _ := Compare(r.RunFile, "") // a text that cannot be read only suggests less
+	var single, env []string
 	for _, s := range settings {
-		section, name, _ := strings.Cut(s.Key, ".")
-		if section == "values" || section == "tasks" && !strings.ContainsAny(name, ".") && !strings.Contains(s.A, ", ") {
+		switch section, name, _ := strings.Cut(s.Key, "."); {
+		case section == "values":
 			keys, present[name] = append(keys, name), s.A
-			continue
-		}
-		present[s.Key] = s.A
-		if section == "env" {
-			keys = append(keys, s.Key)
+		case section == "tasks" && !strings.Contains(name, ".") && !strings.Contains(s.A, ", "):
+			single, present[name] = append(single, name), s.A
+		case section == "env":
+			env, present[s.Key] = append(env, s.Key), s.A
+		default:
+			present[s.Key] = s.A
 		}
 	}
-	return append(keys, "command", "retries", "resources.gpus", "resources.gpu_memory"), present
+	usual := []string{"command", "retries", "resources.gpus", "resources.gpu_memory"}
+	return slices.Concat(keys, single, env, usual), present
 }
 
 // Lists gives the values of the keys of [tasks] that a run file lists, as in "0.1, 0.01".

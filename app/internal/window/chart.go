@@ -51,7 +51,11 @@ func drawChart(f *Frame, r Rect, b *model.Leaderboard) {
 		return
 	}
 	f.Describe(area, string(d.Kind), d.Note)
-	drawFigure(f, area, d.Figure)
+	grey := f.Colors.Muted
+	if d.Kind == model.CurvesChart {
+		grey = kit.Mix(f.Colors.Card, grey, 0.48)
+	}
+	drawFigure(f, area, d.Figure, grey)
 	drawMarks(f, area, b, d)
 }
 

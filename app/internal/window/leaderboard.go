@@ -47,7 +47,7 @@ func drawStandings(f *Frame, r Rect, b *model.Leaderboard) {
 		menu := func() []Button { return b.Menu(row) }
 		f.Row(kit.Spot{Rect: area, Tap: func() { b.Tap(row) }, Menu: menu}, chosen)
 		if light != 0 && b.Chart.Lights() {
-			f.Fill(cells[0].Center(9, 9), 5, f.Colors.Series[light])
+			f.Fill(cells[0].Center(9, 9), 5, f.Colors.Series[light-1])
 		}
 		for at, c := range shown {
 			drawStanding(f, cells[at+1], row, c)
@@ -73,7 +73,7 @@ func drawStanding(f *Frame, cell Rect, row *leaderboard.Row, c leaderboard.Colum
 	case row.Diverged(c):
 		f.TextRight(&cell, text, f.Body().Bold().In(f.Colors.Bad))
 		f.Icon(cell.CutRight(10), 14, theme.WarningIcon(), f.Colors.Bad)
-	case c.Kind == leaderboard.Metric && text != "":
+	case c.Kind == leaderboard.Metric && text != "" && (row.Mean == nil || row.Final()):
 		f.Text(cell, text, f.Body().Right())
 	default:
 		f.Text(cell, cmp.Or(text, view.Unknown), f.Muted().Right())
@@ -107,6 +107,7 @@ func fitColumns(f *Frame, r *Rect, b *model.Leaderboard) (columns []kit.Column, 
 		move := func(by int) func() { return func() { b.Skipped += by } }
 		back := tool("Earlier columns", theme.NavigateBackIcon(), view.If(b.Skipped > 0, move(-fitting(first-1, -1))))
 		on := tool("More columns", theme.NavigateNextIcon(), view.If(b.Skipped < most, move(end-first)))
+		f.Spot(kit.Spot{Rect: bar, Wheel: func(dy float32) { b.Skipped += cmp.Compare(dy, 0) }})
 		f.TextRight(&bar, view.Count(len(all)-1-(end-first), "more column"), f.Small())
 		f.ButtonsLeft(&bar, back)
 		f.ButtonsRight(&bar, on)

@@ -50,15 +50,16 @@ func drawAxes(f *Frame, area Rect, along, up plot.Axis) {
 	f.Text(Rect{X: area.X, Y: area.Bottom() + 20, W: area.W, H: 18}, title, f.Small().Centered())
 }
 
-// drawFigure paints a figure whose inside is area.
-func drawFigure(f *Frame, area Rect, figure plot.Figure) {
+// drawFigure paints a figure whose inside is area. Grey is the colour of what is not lit.
+func drawFigure(f *Frame, area Rect, figure plot.Figure, grey kit.Color) {
+	colors := append([]kit.Color{grey}, f.Colors.Series[:]...)
 	drawAxes(f, area, figure.X, figure.Y)
 	f.Clipped(area, func() {
 		// The first colour is the leader's, and goes on top.
 		for i := range figure.Layers {
 			light := (len(figure.Layers) - i) % len(figure.Layers)
 			if mask := figure.Layers[light]; mask != nil {
-				f.Mask(area, mask, f.Colors.Series[light])
+				f.Mask(area, mask, colors[light])
 			}
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"drover/app/internal/view"
 	"drover/app/internal/view/model"
 	"drover/app/internal/window/kit"
+	"drover/engine/api"
 )
 
 // proposalInput is a field whose Enter makes the change that is shown below it.
@@ -34,11 +35,10 @@ func drawProposal(f *Frame, col *Rect, p *model.Proposal, help string) {
 	case p.Problem != "":
 		f.Icon(new(text.CutLeft(18)).CutTop(17), 14, theme.ErrorIcon(), f.Colors.Bad)
 		f.Paragraph(&text, p.Problem, f.Small().In(f.Colors.Bad), 5)
-	case p.Effect != "":
+	case p.Impact.Summary != "":
 		text = col.Inset(kit.Gap, 6)
 		f.Backed(func() {
-			f.Paragraph(&text, p.Effect, f.Small().In(f.Colors.Text), 20)
-			f.Paragraph(&text, p.Command, f.Code().Sized(11).In(f.Colors.Muted), 3)
+			drawImpact(f, &text, p.Impact)
 			text.CutTop(6)
 		}, func() {
 			f.Fill(Rect{X: col.X, Y: col.Y, W: col.W, H: text.Y - col.Y}, kit.Radius, f.Colors.Wash(f.Colors.Accent))
@@ -47,6 +47,33 @@ func drawProposal(f *Frame, col *Rect, p *model.Proposal, help string) {
 		f.Paragraph(&text, help, f.Small(), 5)
 	}
 	col.CutTop(text.Y - col.Y)
+}
+
+// drawImpact cuts off the top of col what a change touches, with the first few tasks that it stops.
+func drawImpact(f *Frame, col *Rect, impact api.Impact) {
+	const named = 4
+	f.Paragraph(col, impact.Summary, f.Body(), 6)
+	f.Paragraph(col, impact.Command, f.Code().Sized(11).In(f.Colors.Muted), 3)
+	for _, stop := range impact.Stops[:min(len(impact.Stops), named)] {
+		col.CutTop(4)
+		name := view.TaskName(api.Task{Index: stop.Index, Label: stop.Label})
+		marked(f, col.CutTop(18), model.Mark(api.Stopped), name, f.Small().Bold())
+		reason := *col
+		reason.CutLeft(20)
+		// Nothing is stopped yet.
+		f.Paragraph(&reason, strings.TrimPrefix(stop.Reason, "stopped early: "), f.Small(), 2)
+		col.CutTop(reason.Y - col.Y)
+	}
+	if more := impact.Stopped - named; more > 0 {
+		f.Text(col.CutTop(22), "and "+view.Count(more, "other task"), f.Small())
+	}
+}
+
+func openConfirmation(stage *kit.Stage, title string, impact api.Impact, apply Button) {
+	stage.Dialog(title, 500, func(f *Frame, col *Rect, dismiss func()) {
+		drawImpact(f, col, impact)
+		f.DialogButtons(col, dismiss, apply)
+	})
 }
 
 func openValueChange(stage *kit.Stage, c *model.ValueChange) {

@@ -8,6 +8,7 @@ import (
 	"drover/app/internal/view"
 	"drover/app/internal/view/model"
 	"drover/app/internal/window/kit"
+	"drover/engine/api"
 )
 
 // A shell is the [model.Desktop] of a Fyne window.
@@ -21,6 +22,10 @@ func (s *shell) Browse(b *model.Browser)            { openBrowser(s.Stage, b) }
 func (s *shell) Compare(c *model.Comparison)        { openComparison(s.Stage, c) }
 func (s *shell) ChangeByValue(c *model.ValueChange) { openValueChange(s.Stage, c) }
 func (s *shell) Close()                             { s.window.Close() }
+
+func (s *shell) Confirm(title string, impact api.Impact, apply Button) {
+	openConfirmation(s.Stage, title, impact, apply)
+}
 
 func (s *shell) SetTitle(title string) {
 	if title != s.window.Title() {

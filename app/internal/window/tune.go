@@ -64,7 +64,7 @@ func drawKnobs(f *Frame, col *Rect, knobs []*model.Knob) {
 		right := *col
 		f.Text(new(right.SplitLeft(labelWidth, kit.Gap)).CutTop(kit.Control), k.Label, f.Body())
 		row := right.SplitTop(kit.Control, 3)
-		if button := row.SplitRight(64, kit.Gap); k.Effect != "" {
+		if button := row.SplitRight(64, kit.Gap); k.Impact.Summary != "" {
 			f.Button(button, Button{Label: "Apply", Kind: view.Primary, Do: k.Apply})
 		}
 		proposalInput(f, row, &k.Proposal, kit.Input{Name: k.Label, Hint: k.Hint, Text: &k.Text})
@@ -86,7 +86,7 @@ func drawGoal(f *Frame, col *Rect, t *model.Tune) {
 	better := []Button{view.Choice("Lower", &g.Maximize, false), view.Choice("Higher", &g.Maximize, true)}
 	f.Segments(new(line("Better is")), better)
 	f.Select(line("Compare"), "Compare", model.RowsName(g.Over), t.OverMenu)
-	f.Switch(line("Stop losers early"), "Stop losers early", g.StopEarly, func() { g.StopEarly = !g.StopEarly })
+	f.Switch(line("Stop early"), "Stop early", g.StopEarly, func() { g.StopEarly = !g.StopEarly })
 	drawProposal(f, col, &g.Proposal, "Early stopping ends the tasks that fall behind the others at the same point, "+
 		"and those that reach NaN. You see whom it would stop before you apply it. A stopped task can be continued.")
 	if g.Changed() {

@@ -47,6 +47,8 @@ type Desktop interface {
 	Ask(title, text string, answers ...view.Action)
 	Browse(*Browser)
 	Compare(*Comparison)
+	// Confirm opens a dialog that shows what a change would touch.
+	Confirm(title string, impact api.Impact, apply view.Action)
 	ChangeByValue(*ValueChange)
 	Copy(text string)
 	Notify(view.Event)

@@ -47,27 +47,12 @@ func (c Changes) offer(label string, ok bool, change api.Change) view.Action {
 				c.complain(err)
 				return
 			}
-			c.desktop.Ask(label+"?", describe(impact), apply)
+			c.desktop.Confirm(label+"?", impact, apply)
 		})
 	})}
 }
 
 func (c Changes) sayDone(impact api.Impact) { c.say("Changed " + view.RunName(impact.Run)) }
-
-// maxNamed is how many of the tasks that a change stops are named.
-const maxNamed = 6
-
-// describe is an impact's summary, and a line for each of the first tasks that it stops.
-func describe(impact api.Impact) string {
-	lines := []string{impact.Summary}
-	for _, stop := range impact.Stops[:min(len(impact.Stops), maxNamed)] {
-		lines = append(lines, view.Join(view.TaskName(api.Task{Index: stop.Index, Label: stop.Label}), stop.Reason))
-	}
-	if more := impact.Stopped - (len(lines) - 1); more > 0 && len(lines) > 1 {
-		lines = append(lines, "and "+view.Count(more, "other task"))
-	}
-	return strings.Join(lines, "\n")
-}
 
 // A ValueChange is the dialog that stops the tasks with a value, or runs a task again with another value.
 type ValueChange struct {

@@ -87,10 +87,20 @@ func (c *Chart) Metric() string { return chosenOrFirst(c.metric, c.metrics()) }
 
 // Against is the key along the bottom, or empty if no value tells the rows apart.
 func (c *Chart) Against() string {
-	s := c.board.Table.Steering
-	// Repeats are the least interesting key.
-	keys := view.Filter(c.board.Table.Keys, func(key string) bool { return key != s.Over && key != "seed" })
-	return chosenOrFirst(c.against, append(keys, c.board.Table.Keys...))
+	t := c.board.Table
+	numeric := view.Filter(t.Keys, func(key string) bool {
+		if len(t.Rows) == 0 {
+			return false
+		}
+		_, isNumber := leaderboard.ParseNumber(t.Rows[0].Values[key])
+		return isNumber
+	})
+	return chosenOrFirst(c.against, repeatsLast(t.Steering, append(numeric, t.Keys...)))
+}
+
+// repeatsLast puts behind the other keys those that only repeat a setting, and so are the least likely choice.
+func repeatsLast(s api.Steering, keys []string) []string {
+	return append(view.Filter(keys, func(key string) bool { return key != s.Over && key != "seed" }), keys...)
 }
 
 func chosenOrFirst(chosen string, names []string) string {

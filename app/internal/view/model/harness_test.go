@@ -122,16 +122,17 @@ type desk struct {
 	closed                            bool
 }
 
-func (d *desk) Ask(title, _ string, answers ...view.Action) { d.question, d.answers = title, answers }
-func (d *desk) Browse(b *Browser)                           { d.browser = b }
-func (d *desk) Compare(c *Comparison)                       { d.comparison = c }
-func (d *desk) ChangeByValue(c *ValueChange)                { d.change = c }
-func (d *desk) Copy(text string)                            { d.clipboard = text }
-func (d *desk) Notify(e view.Event)                         { d.events = append(d.events, e.Title) }
-func (d *desk) SetTitle(title string)                       { d.title = title }
-func (d *desk) SetTheme(name string)                        { d.theme = name }
-func (d *desk) Pace() time.Duration                         { return 200 * time.Millisecond }
-func (d *desk) Close()                                      { d.closed = true }
+func (d *desk) Ask(title, _ string, answers ...view.Action)       { d.question, d.answers = title, answers }
+func (d *desk) Confirm(title string, _ api.Impact, a view.Action) { d.Ask(title, "", a) }
+func (d *desk) Browse(b *Browser)                                 { d.browser = b }
+func (d *desk) Compare(c *Comparison)                             { d.comparison = c }
+func (d *desk) ChangeByValue(c *ValueChange)                      { d.change = c }
+func (d *desk) Copy(text string)                                  { d.clipboard = text }
+func (d *desk) Notify(e view.Event)                               { d.events = append(d.events, e.Title) }
+func (d *desk) SetTitle(title string)                             { d.title = title }
+func (d *desk) SetTheme(name string)                              { d.theme = name }
+func (d *desk) Pace() time.Duration                               { return 200 * time.Millisecond }
+func (d *desk) Close()                                            { d.closed = true }
 
 // A master answers from its fields, and notes the requests that would change something.
 type master struct {

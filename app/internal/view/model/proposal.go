@@ -12,10 +12,9 @@ import (
 
 // A Proposal previews a change while the user types it.
 type Proposal struct {
-	// Effect says what the change would touch, and Problem why it cannot be made. Both are empty while there is none.
-	Effect, Problem string
-	// Command is that of the next task to start, if the change bears on it.
-	Command string
+	// Impact is what the change would touch, and Problem why it cannot be made. Both are empty while there is none.
+	Impact  api.Impact
+	Problem string
 	// Apply is nil until the preview has arrived, and has found nothing wrong.
 	Apply func()
 
@@ -29,7 +28,7 @@ type Proposal struct {
 func (p *Proposal) update(a *App, ok bool, change api.Change, done func()) {
 	p.Apply = nil
 	if !ok {
-		p.Effect, p.Problem, p.Command = "", "", ""
+		p.Impact, p.Problem = api.Impact{}, ""
 		return
 	}
 	key := fmt.Sprintf("%q %q %v %v", change.Add, change.Set, change.Stop, change.Retry)
@@ -41,7 +40,7 @@ func (p *Proposal) update(a *App, ok bool, change api.Change, done func()) {
 	if !got.Current || p.sending.Running() {
 		return
 	}
-	p.Effect, p.Problem, p.Command = describe(got.Value), mistake(got.Err), got.Value.Command
+	p.Impact, p.Problem = got.Value, mistake(got.Err)
 	if got.Err != nil {
 		return
 	}

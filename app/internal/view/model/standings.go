@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"drover/app/internal/leaderboard"
-	"drover/app/internal/view"
 )
 
 // An arrangement is how the user wants the rows. Until they sort, the best comes first.
@@ -45,11 +44,8 @@ func standingsOf(tasks leaderboard.Table, how arrangement, stamp uint64) Standin
 	s := Standings{tasks: tasks, stamp: stamp, arranged: how, rows: map[int]*leaderboard.Row{}}
 	s.Table, s.Order = arrange(tasks, how)
 	s.Columns, s.Verdict = s.Table.Shown(), s.Table.Verdict()
-	// Many values must not push the main metric out of sight.
-	if len(s.Table.Keys) > 3 && len(s.Table.Metrics) > 0 {
-		first := slices.IndexFunc(s.Columns, func(c leaderboard.Column) bool { return c.Kind == leaderboard.Value })
-		main := leaderboard.Column{Kind: leaderboard.Metric, Name: s.Table.Metrics[0]}
-		s.Columns = slices.Insert(view.Filter(s.Columns, func(c leaderboard.Column) bool { return c != main }), first, main)
+	if len(s.Table.Metrics) > 0 {
+		s.bringForward(leaderboard.Column{Kind: leaderboard.Metric, Name: s.Table.Metrics[0]})
 	}
 	s.Widest = make([]string, len(s.Columns))
 	for at, row := range s.Table.Rows {
@@ -65,4 +61,17 @@ func standingsOf(tasks leaderboard.Table, how arrangement, stamp uint64) Standin
 		}
 	}
 	return s
+}
+
+// bringForward keeps many values from pushing the main metric out of sight, and many metrics a mean's note.
+func (s *Standings) bringForward(main leaderboard.Column) {
+	move := func(c leaderboard.Column, to int) {
+		if from := slices.Index(s.Columns, c); from > to {
+			s.Columns = slices.Insert(slices.Delete(s.Columns, from, from+1), to, c)
+		}
+	}
+	move(leaderboard.Column{Kind: leaderboard.Note}, slices.Index(s.Columns, main)+1)
+	if len(s.Table.Keys) > 3 {
+		move(main, 2)
+	}
 }

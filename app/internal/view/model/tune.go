@@ -87,7 +87,7 @@ func (t *Tune) Load() async.Result[api.Report] {
 		return runSettings{keys, known, view.Lists(report.RunFile)}, nil
 	}).Value
 
-	t.Add.keys, t.Add.Key = s.Axes, chosenOrFirst(t.Add.Key, s.Axes)
+	t.Add.keys, t.Add.Key = s.Axes, chosenOrFirst(t.Add.Key, repeatsLast(s, s.Axes))
 	t.Add.Present = file.lists[t.Add.Key]
 	t.Add.update(t.App, t.Add.typed(), api.Change{Run: t.Run.ID, Add: t.Add.text()}, func() { t.Add.Value = "" })
 	t.Set.keys, t.Set.Present = file.keys, file.known[strings.TrimSpace(t.Set.Key)]
@@ -173,13 +173,20 @@ func (t *Tune) OverMenu() []view.Action {
 func (t *Tune) Release() view.Action {
 	const label = "Pause and free the GPUs"
 	run, text := t.Run, "No other task starts until you click Resume."
-	if holding := run.Counts.Running + run.Counts.Paused; holding > 0 && t.Steering.Checkpoints {
+	tasks := map[int]bool{}
+	for i := range t.Overview.Attempts {
+		if a := &t.Overview.Attempts[i]; a.Run == run.ID {
+			tasks[a.Index] = true
+		}
+	}
+	holding := len(tasks)
+	if holding > 0 && t.Steering.Checkpoints {
 		text = view.Count(holding, "task") + " will save a checkpoint and end, to go on from there after Resume."
 	} else if holding > 0 {
 		text = "The run has no [checkpoint], so " + view.Count(holding, "task") + " will end, and start again after " +
 			"Resume. Work that the program has not saved by itself is lost."
 	}
-	return view.Action{Label: label + "…", Do: view.If(!run.State.Ended(), func() {
+	return view.Action{Label: label + "…", Do: view.If(holding > 0 || !run.State.Ended() && run.State != api.Paused, func() {
 		t.confirm(label+"?", text, label, func() { t.Runs.control(run.ID, api.Release) })
 	})}
 }

@@ -115,7 +115,7 @@ func TestAChangeIsPreviewedBeforeItCanBeApplied(t *testing.T) {
 		b.want(tune.Add.Apply == nil, true)
 		tune.Goal.StopEarly = true
 		b.settle(load)
-		b.want(tune.Goal.Effect, "One task stops.\n#2 · it is last")
+		b.want(tune.Goal.Impact.Stops[0].Reason, "it is last")
 		b.want(b.master.requests, []string{})
 		for _, p := range []*Proposal{&tune.Add.Proposal, &tune.Goal.Proposal} {
 			p.Apply()

@@ -19,7 +19,7 @@ const (
 	Logarithmic
 )
 
-const wideRatio = 50
+const wideRatio = 20
 
 // A Span holds the least and the greatest of the finite numbers that were added. The zero Span is empty.
 type Span struct {

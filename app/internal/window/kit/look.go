@@ -26,8 +26,8 @@ type Colors struct {
 	// Busy, Good, Warn and Bad mark states. Stopped is neither good nor bad.
 	// Others marks other people's use of a GPU.
 	Busy, Good, Warn, Bad, Stopped, Others Color
-	// Series tells curves apart, after the grey of those that are not lit.
-	Series [plot.Colors + 1]Color
+	// Series tells curves apart.
+	Series [plot.Colors]Color
 }
 
 func rgb(hex uint32) Color {
@@ -41,7 +41,7 @@ func light() Colors {
 		Busy: rgb(0x1f66d0), Good: rgb(0x177d48), Warn: rgb(0x965f00), Bad: rgb(0xc22b2b), Others: rgb(0x8455c4),
 		Stopped: rgb(0x5d6890),
 		Series: [...]Color{
-			rgb(0xaab5bd), rgb(0x1f66d0), rgb(0xc25e00), rgb(0x0f8a7e), rgb(0x8455c4), rgb(0xc4337f), rgb(0x6b7a00),
+			rgb(0x1f66d0), rgb(0xc25e00), rgb(0x0f8a7e), rgb(0x8455c4), rgb(0xc4337f), rgb(0x6b7a00),
 		},
 	}
 }
@@ -53,7 +53,7 @@ func dark() Colors {
 		Busy: rgb(0x62a4fa), Good: rgb(0x52c588), Warn: rgb(0xe8b14a), Bad: rgb(0xf58080), Others: rgb(0xb797f0),
 		Stopped: rgb(0xa5aed3),
 		Series: [...]Color{
-			rgb(0x56636e), rgb(0x62a4fa), rgb(0xf5a04a), rgb(0x3cc4b2), rgb(0xb797f0), rgb(0xf283ba), rgb(0xc0cf52),
+			rgb(0x62a4fa), rgb(0xf5a04a), rgb(0x3cc4b2), rgb(0xb797f0), rgb(0xf283ba), rgb(0xc0cf52),
 		},
 	}
 }
@@ -102,6 +102,10 @@ func (l look) Color(name fyne.ThemeColorName, variant fyne.ThemeVariant) color.C
 	case theme.ColorNameInputBackground, theme.ColorNameMenuBackground:
 		return c.Card
 	case theme.ColorNameInputBorder:
+		// Fyne draws this border darker than it is given.
+		if c == dark() {
+			return Mix(c.Border, c.Muted, 0.4)
+		}
 		return Mix(c.Border, c.Muted, 0.06)
 	case theme.ColorNameScrollBar:
 		return Mix(c.Border, c.Muted, 0.25)
