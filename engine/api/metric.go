@@ -75,6 +75,8 @@ type Checkout struct {
 	Changed []string `json:"changed,omitempty"`
 	// Diff is the name of the file in the output folder that holds those changes.
 	Diff string `json:"diff,omitempty"`
+	// Note says why the record of those changes is incomplete, if it is.
+	Note string `json:"note,omitempty"`
 }
 
 // A Script is one version of a file.

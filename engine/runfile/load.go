@@ -60,7 +60,7 @@ func Load(src Source, panels Panels) (*Job, error) {
 
 // checks lists the stages for a job whose inputs are listed.
 func (l *loader) checks() []func() {
-	return []func(){l.checkTemplates, l.checkValues, l.checkProgram}
+	return []func(){l.checkTemplates, l.checkValues, l.checkProgram, l.findScripts}
 }
 
 // CheckPanel finds the mistakes in a panel that do not depend on what its form

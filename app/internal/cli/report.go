@@ -32,7 +32,7 @@ func (c *cli) reportCommand() *cobra.Command {
 		if err := c.printBlocks(ctx, id); err != nil {
 			return err
 		}
-		fmt.Fprint(c.stdout, revisions(report))
+		fmt.Fprint(c.stdout, revisions(report), codeThatRan(report))
 		c.printFailures(ctx, c.stdout, report)
 		printWarnings(c.stdout, report)
 		return nil

@@ -103,6 +103,11 @@ static bytes free_of(device d, unsigned except_pid) {
 	return left;
 }
 
+int nvmlSystemGetDriverVersion(char *version, unsigned length) {
+	snprintf(version, length, "1.2.3");
+	return OK;
+}
+
 int nvmlInit_v2(void) {
 	load();
 	for (int waited = 0; waited < start_milliseconds; waited += 20) {

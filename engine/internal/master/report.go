@@ -112,8 +112,8 @@ func writeReport(ctx context.Context, out io.Writer, v *view.Run) error {
 // warningOf sums up a run's doubts in a sentence.
 func warningOf(v *view.Run) string {
 	var parts []string
-	if v.Warning != "" {
-		parts = append(parts, v.Warning)
+	if v.Summary.Warning != "" {
+		parts = append(parts, v.Summary.Warning)
 	}
 	if counts := v.Summary.Counts; counts.Warned > 0 {
 		commonest := v.Report().Warnings[0].Reason

@@ -11,6 +11,7 @@ import (
 
 	"drover/engine/api"
 	"drover/engine/internal/config/settings"
+	"drover/engine/internal/files/checkout"
 	"drover/engine/internal/files/collect"
 	"drover/engine/internal/files/outdir"
 	"drover/engine/internal/master/launch"
@@ -147,6 +148,12 @@ func (s *submissions) prepare(q rpc.Submission) (none scheduler.Submission, err 
 	output, err := claimFolder(q, order.Job)
 	if err != nil {
 		return none, usage(err)
+	}
+	order.Checkouts = checkout.Record(s.loop.ctx, order.Job.Dir, order.Job.Scripts, output)
+	for _, c := range order.Checkouts {
+		if c.Diff != "" {
+			q.Limits.Restrict(filepath.Join(output, c.Diff))
+		}
 	}
 	sifted := sift(new(collect.Sieve), order.Job, output, 0)
 	return scheduler.Submission{Order: order, Output: output, Environment: environment, Sifted: sifted}, nil

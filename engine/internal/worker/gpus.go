@@ -64,7 +64,7 @@ func (t *gpuTracker) update(reading gpu.Reading) {
 	}
 	t.devices = reading.Devices
 	t.reading = &messages.GPUReading{
-		Note: reading.Note, Unsure: reading.Stale, Broken: reading.Broken, Cards: reading.Cards,
+		Note: reading.Note, Unsure: reading.Stale, Broken: reading.Broken, Cards: reading.Cards, Driver: reading.Driver,
 		Slots: cmp.Or(t.config.Slots, max(runtime.NumCPU(), len(t.devices))),
 	}
 	for _, d := range reading.Devices {

@@ -84,7 +84,9 @@ func (r *runner) run(a *attempt) (end messages.End) {
 		return messages.End{Outcome: messages.Failed, Code: -1, Reason: err.Error()}
 	}
 
+	hashes := a.hashScripts(at)
 	end = r.execute(a, spec)
+	end.Hashes = hashes
 	if end.Outcome == messages.Succeeded && len(a.run.Recipe.Merges) > 0 && a.ownsOutputs() {
 		r.merger.inspect(a, at, &end)
 	}

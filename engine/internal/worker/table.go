@@ -44,8 +44,9 @@ type run struct {
 // runState is what all revisions of a run share.
 type runState struct {
 	// gangs holds the gangs with members on this worker, by index. The lock of [gangs] guards it.
-	gangs map[int]*localGang
-	files runFiles
+	gangs   map[int]*localGang
+	files   runFiles
+	scripts scriptHashes
 }
 
 // A slot runs its attempts one after another. The first in the queue is being prepared or is running.

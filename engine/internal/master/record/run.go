@@ -42,6 +42,10 @@ type RunRow struct {
 	Pause  Pause  `cbor:",omitempty"`
 	// Warning holds the doubts about the run as a whole.
 	Warning string `cbor:",omitempty"`
+	// ScriptWarning says which tasks ran which version of a script that has changed.
+	ScriptWarning string `cbor:",omitempty"`
+	// Versions holds the code with which attempts have started, in the order in which it first came.
+	Versions []Version `cbor:",omitempty"`
 	// Filled holds the outputs that have had content in some task.
 	Filled outputs.Set `cbor:",omitempty"`
 	// Verdict is what the run will end as, once its attempts have stopped.
@@ -112,7 +116,7 @@ const (
 func (r *RunRow) Clone() RunRow {
 	c := *r
 	c.Live, c.Phases, c.Work = maps.Clone(r.Live), maps.Clone(r.Phases), maps.Clone(r.Work)
-	c.Shapes = slices.Clip(r.Shapes)
+	c.Shapes, c.Versions = slices.Clip(r.Shapes), slices.Clip(r.Versions)
 	return c
 }
 
@@ -124,6 +128,8 @@ type Order struct {
 	Env []string
 	// Limits are the submitter's, if known.
 	Limits *limits.Limits `cbor:",omitempty"`
+	// Checkouts describes the git repositories of its code at the submission.
+	Checkouts []api.Checkout `cbor:",omitempty"`
 	// Marker tells this run's output folder from any other.
 	Marker string
 	After  []api.RunID

@@ -52,6 +52,8 @@ type Task struct {
 	Spared bool `cbor:"23,keyasint,omitempty"`
 	// Revision is that of the job with which its latest attempt started.
 	Revision uint16 `cbor:"24,keyasint,omitempty"`
+	// Version indexes [RunRow.Versions], from 1.
+	Version uint8 `cbor:"30,keyasint,omitempty"`
 	// Shape indexes [RunRow.Shapes], from 1.
 	Shape    uint16 `cbor:"7,keyasint,omitempty"`
 	Attempts uint32 `cbor:"8,keyasint,omitempty"`

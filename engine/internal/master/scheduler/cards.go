@@ -61,6 +61,7 @@ func (cs *Cards) read(w *worker, reading messages.GPUReading) {
 	for _, booked := range w.slots {
 		booked.queue[0].uses = nil
 	}
+	w.driver = reading.Driver
 	for _, g := range reading.GPUs {
 		card := cs.get(w, g.UUID)
 		if g.Problem != "" && g.Problem != card.Problem && g.FaultSerial <= w.FaultsHeard {

@@ -54,6 +54,13 @@ func (e *ending) continues() bool {
 	return advanced
 }
 
+// noteUnfinished says why the attempt's own checkpoint does not count.
+func (e *ending) noteUnfinished() {
+	if e.Unfinished != "" && e.trouble.Reason != "" {
+		e.trouble.Reason += " (" + e.Unfinished + " may be half written, so this attempt's checkpoint does not count)"
+	}
+}
+
 // release ends a task's attempt, if it has one, so that its place is free until the task goes on.
 func release(r *run, index int) {
 	if a := r.attempt(index); a != nil {

@@ -45,6 +45,8 @@ func (a *attempt) ended(end messages.End) {
 	weighDoubts(r, &e.End)
 	e.account()
 	e.keepMeasures()
+	e.keepVersion()
+	e.noteUnfinished()
 	fate := e.decide()
 	e.row.SetTrouble(e.trouble)
 	if fate == taskRequeued && a.gauge.latest.set {

@@ -26,7 +26,7 @@ func partsFor(r *run) []part {
 		parts = append(parts, &merging{run: r})
 	}
 	// A revision may bring any of these into use.
-	return append(parts, &earlyStopping{run: r}, &failureLimit{run: r}, &finalStep{run: r})
+	return append(parts, &earlyStopping{run: r}, &failureLimit{run: r}, &scriptWatch{run: r}, &finalStep{run: r})
 }
 
 // partOf returns the run's part of some type, or nil if it has none.

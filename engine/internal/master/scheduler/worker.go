@@ -32,6 +32,8 @@ type worker struct {
 
 	slots []*slot
 	cards []*card
+	// driver is the version of its NVIDIA driver.
+	driver string
 	// unsure is set until its driver has said which GPUs there are, and driverBroken while the driver refuses to start.
 	unsure, driverBroken bool
 	// hostCards is what an entry of CUDA_VISIBLE_DEVICES can name on its host.

@@ -108,7 +108,7 @@ func (v *Run) Report() api.Report {
 		},
 	}
 	maps.Copy(r.Phases, v.Phases)
-	r.Steering, r.Revisions = v.steering(), v.revisions()
+	r.Steering, r.Revisions, r.Code = v.steering(), v.revisions(), v.code()
 	if v.Predicted > 0 {
 		r.Predicted = new(api.Seconds(v.Predicted))
 	}

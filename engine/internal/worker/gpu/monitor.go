@@ -193,7 +193,9 @@ func (m *Monitor) take(a answer, alive bool, wanted chan struct{}) (more bool) {
 		m.publish(r, wanted)
 	default:
 		m.failures = 0
-		m.publish(m.inventory.reading(a.Cards), wanted)
+		r := m.inventory.reading(a.Cards)
+		r.Driver = a.Driver
+		m.publish(r, wanted)
 		return len(m.inventory.known) > 0
 	}
 	return true
@@ -254,7 +256,7 @@ func (m *Monitor) silent() Reading {
 }
 
 func (m *Monitor) stale(note string) Reading {
-	r := Reading{Note: note, Stale: true, Cards: m.latest().Cards}
+	r := Reading{Note: note, Stale: true, Cards: m.latest().Cards, Driver: m.latest().Driver}
 	for _, d := range m.latest().Devices {
 		// A card's size does not change, and says what could ever run on it.
 		known := d.identity()

@@ -19,6 +19,7 @@ type driver struct {
 	events  nvml.EventSet
 	watched map[nvml.Device]int
 	users   userNames
+	version string
 }
 
 // openDriver returns the driver, or the answer that says why there is none.
@@ -48,6 +49,7 @@ func openDriver() (*driver, answer) {
 			d.events = events
 		}
 	}
+	d.version, _ = ask(d, "nvmlSystemGetDriverVersion", d.library.SystemGetDriverVersion)
 	return d, answer{}
 }
 
@@ -115,7 +117,7 @@ func (d *driver) read() answer {
 		cards[i].Failed = cards[i].Problem == offTheBus || cards[i].Problem == needsReset
 	}
 	d.readEvents(cards)
-	return answer{Cards: cards}
+	return answer{Cards: cards, Driver: d.version}
 }
 
 func (d *driver) readCard(index int) card {

@@ -26,6 +26,8 @@ type Reading struct {
 	Broken bool
 	// Cards are all that this process can open, whatever its CUDA_VISIBLE_DEVICES.
 	Cards []visible.Card
+	// Driver is the driver's version, if known.
+	Driver string
 }
 
 // A Device is a card, or a MIG instance of one.
@@ -101,7 +103,8 @@ type card struct {
 
 // An answer is the child's reply to a request.
 type answer struct {
-	Cards []card
+	Cards  []card
+	Driver string
 	// Absent says why there will never be any cards. The child exits after such an answer.
 	Absent string
 	// Failure says why there are no cards this time. Broken is set if the driver did not even start.
