@@ -9,7 +9,7 @@ type Metric struct {
 	Value float64 `cbor:"2,keyasint"`
 	// Reports counts the values so far.
 	Reports int `cbor:"3,keyasint,omitempty"`
-	// AtProgress holds the first value that was reported from each of [ProgressRungs] on.
+	// AtProgress holds the first value that was reported from each of [ProgressRungs] on, or just before it.
 	AtProgress []float32 `cbor:"4,keyasint,omitempty"`
 	// AtReports holds the values of reports 3, 9, 27 and so on; see [ReportRung].
 	AtReports []float32 `cbor:"5,keyasint,omitempty"`
@@ -67,12 +67,16 @@ type Series struct {
 
 // Add takes the next value, and the task's progress from 0 to 1 when it was reported, or [UnknownProgress].
 func (s *Series) Add(value, progress float64) {
-	const roundingError = 1e-9
 	m := &s.metric
+	// A bar is drawn only now and then, so it may lag a little behind a value that belongs right on a rung. A rung lies
+	// a whole number of ninths into an interval between even reports, and this allowance lies well between two of those.
+	const allowance, roundingError = 2.5 / 9, 1e-9
+	interval := max(0, progress-max(0, float64(s.latest.Progress)))
+	reach := progress + allowance*interval + roundingError
 	m.Value = value
 	m.Reports++
 	rungs := ProgressRungs()
-	for len(m.AtProgress) < len(rungs) && progress+roundingError >= rungs[len(m.AtProgress)] {
+	for len(m.AtProgress) < len(rungs) && reach >= rungs[len(m.AtProgress)] {
 		m.AtProgress = append(m.AtProgress, float32(value))
 	}
 	if m.Reports == ReportRung(len(m.AtReports)) {
