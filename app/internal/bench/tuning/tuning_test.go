@@ -121,11 +121,19 @@ func seconds(trials []trial) (sum float64) {
 	return sum
 }
 
+// With the cosine schedule, the setting that ends best is among the worst for most of its training. That case shows
+// what early stopping can cost.
 func BenchmarkEarlyStopping(b *testing.B) {
+	for _, schedule := range []string{"constant", "cosine"} {
+		b.Run(schedule, func(b *testing.B) { compare(b, schedule) })
+	}
+}
+
+func compare(b *testing.B, schedule string) {
 	r := rig.New(b)
 	r.Science()
 	optuna := r.Trackers()
-	r.Export("OMP_NUM_THREADS=1", "MKL_NUM_THREADS=1")
+	r.Export("OMP_NUM_THREADS=1", "MKL_NUM_THREADS=1", "SCHEDULE="+schedule)
 	if err := os.CopyFS(r.Dir, os.DirFS("testdata")); err != nil {
 		b.Fatal(err)
 	}
@@ -133,7 +141,7 @@ func BenchmarkEarlyStopping(b *testing.B) {
 
 	t := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	defer t.Flush()
-	fmt.Fprintf(t, "\n%d settings took %.0f s of task time in full. ", len(whole), seconds(whole))
+	fmt.Fprintf(t, "\nWith a %s learning rate, all %d settings took %.0f s.\n", schedule, len(whole), seconds(whole))
 	fmt.Fprintln(t, "Each pair is the share of the epochs, and by how much the winner is worse.")
 	fmt.Fprintln(t, "order\tdrover's task time\tdrover\tOptuna's halving\tOptuna's median")
 	row := func(name string, time float64, outcomes [3]outcome) {

@@ -1,10 +1,12 @@
-"""Trains a network with one hidden layer to classify noisy points, by SGD with momentum and a cosine schedule."""
+"""Trains a network with one hidden layer to classify noisy points, by SGD with momentum."""
+import os
 import sys
 
 import numpy as np
 
 EPOCHS, BATCH, INPUTS, CLASSES = 27, 32, 24, 10
 rate, width, decay = float(sys.argv[1]), int(sys.argv[2]), float(sys.argv[3])
+annealed = os.environ["SCHEDULE"] == "cosine"
 
 # The labels come from a random network of the same kind, and are the same for every setting.
 random = np.random.default_rng(0)
@@ -26,7 +28,7 @@ def forward(x):
 
 
 for epoch in range(EPOCHS):
-    step = np.float32(rate * (1 + np.cos(np.pi * epoch / EPOCHS)) / 2)
+    step = np.float32(rate * (1 + np.cos(np.pi * epoch / EPOCHS)) / 2 if annealed else rate)
     for batch in np.array_split(random.permutation(len(x)), len(x) // BATCH):
         hidden, log_p = forward(x[batch])
         error = np.exp(log_p)
