@@ -119,6 +119,7 @@ func tuningVariants() []variant {
 		{name: "checkpoint.wait", group: "checkpoint", apply: sets("checkpoint.wait", `"1s"`)},
 		{name: "checkpoint.files", group: "checkpoint", apply: sets("checkpoint.files", `["{{out}}/*.ckpt"]`)},
 		{name: "checkpoint.continue", group: "checkpoint", apply: sets("checkpoint.continue", "true")},
+		{name: "checkpoint.atomic", group: "checkpoint", apply: sets("checkpoint.atomic", "true")},
 		{name: "max_running", apply: sets("max_running", "1", recorded("max_running"))},
 		{name: "max_failures", apply: sets("max_failures", "1", recorded("max_failures"))},
 		{name: "sample", apply: func(t *trial) { t.need("sample", "100") }},

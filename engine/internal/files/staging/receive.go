@@ -96,7 +96,14 @@ func (m *Master) store(ctx context.Context, from string, task Task, d delivery) 
 	if err := root.MkdirAll(arrival, 0o777); err != nil {
 		return err
 	}
-	d.Files = slices.DeleteFunc(d.Files, func(file output) bool { return file.Unchanged })
+	d.Files = slices.DeleteFunc(d.Files, func(file output) bool {
+		if !file.Unchanged {
+			return false
+		}
+		// In a gang, a member on another host may have deleted it on purpose.
+		_, missing := root.Lstat(folder + "/" + file.Path)
+		return missing == nil || task.Job.GangSize > 0
+	})
 	inputs := mergeInputs(task.Job)
 	for _, file := range d.Files {
 		count := func(int) {}

@@ -72,6 +72,9 @@ func finality(why record.Stop) int {
 func (a *attempt) stop(why record.Stop, reason string) {
 	if finality(why) > finality(a.row().Troubles().Stop) {
 		a.run.rows.edit(a.id.Index, func(t *record.Trouble) { t.Stop, t.Reason, t.Timeout = why, reason, "" })
+		if why == record.StopMove {
+			a.moveTogether(reason)
+		}
 	}
 	a.steer()
 }

@@ -61,6 +61,30 @@ func (e *ending) noteUnfinished() {
 	}
 }
 
+// moveTogether has the rest of a gang save along with a member that is being moved. A checkpoint takes all ranks.
+func (a *attempt) moveTogether(reason string) {
+	if a.job().Checkpoint == nil {
+		return
+	}
+	for fellow := range fellows(a.run, a.id.Index) {
+		if fellow.row().Troubles().Stop == 0 {
+			fellow.run.rows.edit(fellow.id.Index, func(t *record.Trouble) {
+				t.Stop, t.Reason, t.Timeout = record.StopMove, reason, ""
+			})
+			fellow.steer()
+		}
+	}
+}
+
+// moveGangs is called when a worker begins to leave. That worker asks its own tasks to save, but not their fellows.
+func (w *worker) moveGangs() {
+	for _, a := range attemptsIn(w.slots) {
+		if a.run.inGangs() && !a.exited {
+			w.withAttempt(a.id, func(a *attempt) { a.moveTogether("worker " + w.Hello.Name + " had to leave") })
+		}
+	}
+}
+
 // release ends a task's attempt, if it has one, so that its place is free until the task goes on.
 func release(r *run, index int) {
 	if a := r.attempt(index); a != nil {

@@ -152,6 +152,7 @@ func (w *worker) heartbeat(up *messages.Up) {
 	}
 	if up.Leaving && !w.leaving {
 		w.leaving = true
+		w.moveGangs()
 		w.s.out.version++
 	}
 }
