@@ -107,18 +107,25 @@ func BenchmarkPeers(b *testing.B) {
 	around += empty(b, tasks) + empty(b, tasks) + empty(b, tasks)
 	t.row(fmt.Sprintf("%d empty tasks", 10*tasks), "drover", ms(tenfold/(10*tasks))+" each", "%.1fx the time of %d", ratio(tenfold, around/6), tasks)
 
-	const flood = "yes 'step 12 of the simulation has ended' | head -c 1000000000"
+	flood(b, t, "text", "step 12 of the simulation has ended")
+	flood(b, t, "metrics", "step=12 loss=0.3125 val_loss=0.4375 accuracy: 0.875")
+	submitMillion(b, t)
+}
+
+func flood(b *testing.B, t table, kind, line string) {
+	r := newRig(b)
+	command := "yes '" + line + "' | head -c 1000000000"
 	plain := median(3, func() time.Duration {
 		defer os.Remove(r.Path("flood"))
-		return script(r, flood+" > flood")
+		return script(r, command+" > flood")
 	})
 	logged := median(3, func() time.Duration {
 		defer os.RemoveAll(r.Path("flood"))
-		return cold(b, "run", "--output", r.Path("flood"), "--", flood)
+		return cold(b, "run", "--output", r.Path("flood"), "--", command)
 	})
-	t.row("a task that prints 1 GB", "redirection", ms(plain), "")
-	t.row("a task that prints 1 GB", "drover", ms(logged), "%.2fx redirection", ratio(logged, plain))
-	submitMillion(b, t)
+	work := "a task that prints 1 GB of " + kind
+	t.row(work, "redirection", ms(plain), "")
+	t.row(work, "drover", ms(logged), "%.2fx redirection", ratio(logged, plain))
 }
 
 func pueue(r *rig.Rig) (time.Duration, bool) {

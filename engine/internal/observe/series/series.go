@@ -68,15 +68,9 @@ type Series struct {
 // Add takes the next value, and the task's progress from 0 to 1 when it was reported, or [UnknownProgress].
 func (s *Series) Add(value, progress float64) {
 	m := &s.metric
-	// A bar is drawn only now and then, so it may lag a little behind a value that belongs right on a rung. A rung lies
-	// a whole number of ninths into an interval between even reports, and this allowance lies well between two of those.
-	const allowance, roundingError = 2.5 / 9, 1e-9
-	interval := max(0, progress-max(0, float64(s.latest.Progress)))
-	reach := progress + allowance*interval + roundingError
 	m.Value = value
 	m.Reports++
-	rungs := ProgressRungs()
-	for len(m.AtProgress) < len(rungs) && reach >= rungs[len(m.AtProgress)] {
+	for range s.rungsReached(progress) - len(m.AtProgress) {
 		m.AtProgress = append(m.AtProgress, float32(value))
 	}
 	if m.Reports == ReportRung(len(m.AtReports)) {
@@ -91,6 +85,22 @@ func (s *Series) Add(value, progress float64) {
 		s.thinned++
 		s.kept = slices.DeleteFunc(s.kept, func(p Point) bool { return !s.keeps(p) })
 	}
+}
+
+// rungsReached counts the rungs for which the next value can stand.
+func (s *Series) rungsReached(progress float64) (n int) {
+	// A value that comes only at the end is a result. To stop its task for it would save nothing.
+	const nearlyDone = 0.9
+	// A bar is drawn only now and then, so it may lag a little behind a value that belongs right on a rung. A rung lies
+	// a whole number of ninths into an interval between even reports, and this allowance lies well between two of those.
+	const allowance, roundingError = 2.5 / 9, 1e-9
+	interval := max(0, progress-max(0, float64(s.latest.Progress)))
+	for _, rung := range ProgressRungs() {
+		if progress+allowance*interval+roundingError >= rung && progress < nearlyDone {
+			n++
+		}
+	}
+	return n
 }
 
 func (s *Series) keeps(p Point) bool { return (p.Report-1)%(1<<s.thinned) == 0 }

@@ -31,3 +31,10 @@ func TestACurveStaysSmallAndKeepsItsEnds(t *testing.T) {
 		t.Errorf("%+v", m)
 	}
 }
+
+func TestAResultAtTheEndIsOnNoRung(t *testing.T) {
+	var s Series
+	if s.Add(1, 0.99); s.Metric("").AtProgress != nil {
+		t.Errorf("%+v", s.Metric(""))
+	}
+}

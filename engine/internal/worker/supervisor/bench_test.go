@@ -9,6 +9,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"drover/engine/internal/observe/metrics"
 )
 
 func timeCommand(b *testing.B, cmd *exec.Cmd) time.Duration {
@@ -36,6 +38,7 @@ func BenchmarkEmptyTasks(b *testing.B) {
 				spec := base
 				for i := slot; i < tasks; i += len(supervisors) {
 					spec.Argv, spec.Out = []string{"true"}, filepath.Join(base.Root, strconv.Itoa(i))
+					spec.Metrics.Folder = spec.Out
 					if exit, err := k.Run(spec, new(Control), nil); err != nil || !exit.Succeeded() {
 						b.Error(exit, err)
 					}
@@ -51,11 +54,22 @@ func BenchmarkEmptyTasks(b *testing.B) {
 
 // BenchmarkFlood runs a task that prints 1 GB, beside a redirect to a file.
 func BenchmarkFlood(b *testing.B) {
-	const flood = "yes 'a line of the kind that programs print, number 12345' | head -c 1000000000"
+	for name, line := range map[string]string{
+		"text":   "a line of the kind that programs print, number 12345",
+		"pairs":  "epoch 3 step=12345 loss=0.3125 val_loss=0.4375 accuracy: 0.875",
+		"stated": "drover: metric loss=0.3125 val_loss=0.4375",
+	} {
+		b.Run(name, func(b *testing.B) { floodWith(b, line) })
+	}
+}
+
+func floodWith(b *testing.B, line string) {
+	flood := "yes '" + line + "' | head -c 1000000000"
 	k := start(b)
 	var ours, theirs time.Duration
 	for b.Loop() {
 		spec := script(b, flood)
+		spec.Metrics = metrics.Config{Folder: spec.Out, Main: "val_loss"}
 		file := filepath.Join(spec.Dir, "redirect")
 		theirs += timeCommand(b, exec.Command("bash", "-c", flood+` >"$0"`, file))
 		_ = os.Remove(file)
