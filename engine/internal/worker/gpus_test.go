@@ -10,6 +10,7 @@ import (
 	"drover/engine/gputest"
 	"drover/engine/internal/files/outdir"
 	"drover/engine/internal/protocol/messages"
+	"drover/engine/internal/protocol/ranks"
 )
 
 func withCards(t *testing.T, cards ...gputest.Card) *gputest.Driver {
@@ -89,7 +90,7 @@ func TestAGangMemberSeesItsHostsCards(t *testing.T) {
 	m := newMaster(t)
 	m.submit(command(`echo "$RANK of $WORLD_SIZE: $LOCAL_RANK in $CUDA_VISIBLE_DEVICES, at $MASTER_PORT"`) + "gang = 2")
 	gang := messages.Gang{Run: 1, Groups: 1, Port: 1234}
-	starts := []messages.Start{onCard(0, 2, 0), onCard(1, 0, 0)}
+	starts := []messages.Start{onCard(0, 2, 0), onCard(ranks.FirstMember, 0, 0)}
 	for rank := range starts {
 		starts[rank].Count = 1
 		peer := messages.Peer{ID: string(m.conn.Peer)}
@@ -97,7 +98,7 @@ func TestAGangMemberSeesItsHostsCards(t *testing.T) {
 	}
 	m.send(messages.Down{Gangs: []messages.Gang{gang}, Starts: starts})
 	m.ended(0, messages.Succeeded)
-	m.ended(1, messages.Succeeded)
+	m.ended(ranks.FirstMember, messages.Succeeded)
 	m.wantStdout(0, "0 of 2: 0 in 2,0, at 1234\n")
 	m.wantFile(filepath.Join(outdir.Task(m.output, 0), api.RankDirPrefix+"1", api.StdoutLog), "1 of 2: 1 in 2,0, at 1234\n")
 }
