@@ -57,13 +57,13 @@ func MayMentionMemory(output []byte) bool {
 var shortageClues = [...]string{"out of", "out_of", "out-of", "outof", "insufficient", "enough", "alloc", "oom"}
 
 // The usual OOM messages hold one of memoryClues, and reports of memory in use do not.
-// The clues are grouped by a rare letter that they share, since a search for one byte is fastest.
+// The clues are grouped by a part that they share, so that few searches find them all.
 var memoryClues = [...]struct {
-	letter byte
+	shared string
 	texts  []string
 }{
-	{'y', []string{"of memory", "of GPU memory", "cient GPU memory", "memory was", "MemoryAlloc"}},
-	{'O', []string{"OF_MEMORY", "OOM", "OC_FAIL", "ON_FAIL", "OURCE_EX"}},
+	{"emory", []string{"of memory", "of GPU memory", "cient GPU memory", "memory was", "MemoryAlloc"}},
+	{"O", []string{"OF_MEMORY", "OOM", "OC_FAIL", "ON_FAIL", "OURCE_EX"}},
 }
 
 // MemoryClues yields the offsets in output around which a message about GPU memory
@@ -71,13 +71,8 @@ var memoryClues = [...]struct {
 func MemoryClues(output []byte) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for _, clues := range memoryClues {
-			for at := 0; ; at++ {
-				next := bytes.IndexByte(output[at:], clues.letter)
-				if next < 0 {
-					break
-				}
-				at += next
-				if holdsAt(output, at, clues.texts) && !yield(at) {
+			for at := range Occurrences(output, clues.shared) {
+				if holdsAt(output, at, clues.shared, clues.texts) && !yield(at) {
 					return
 				}
 			}
@@ -85,10 +80,10 @@ func MemoryClues(output []byte) iter.Seq[int] {
 	}
 }
 
-// holdsAt reports whether the letter at that offset is part of one of the texts.
-func holdsAt(output []byte, at int, texts []string) bool {
+// holdsAt reports whether the shared part at that offset belongs to one of the texts.
+func holdsAt(output []byte, at int, shared string, texts []string) bool {
 	for _, text := range texts {
-		start := at - strings.IndexByte(text, output[at])
+		start := at - strings.Index(text, shared)
 		if start >= 0 && start+len(text) <= len(output) && string(output[start:start+len(text)]) == text {
 			return true
 		}

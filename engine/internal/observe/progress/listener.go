@@ -3,6 +3,8 @@ package progress
 import (
 	"bytes"
 	"slices"
+
+	"drover/engine/internal/observe/failure"
 )
 
 const lineEnds = "\r\n"
@@ -50,15 +52,15 @@ func (p *Parser) tell(l line) {
 
 // A search finds the lines with a clue, until it has found its budget of bytes between two readings.
 type search struct {
-	clue          []byte
+	clue          string
 	spent, budget int
 }
 
 func newSearches(clues []string) []search {
-	searches := []search{{clue: []byte("drover:"), budget: 4 * Budget}}
+	searches := []search{{clue: "drover:", budget: 4 * Budget}}
 	for _, clue := range clues {
 		if clue != "" {
-			searches = append(searches, search{clue: []byte(clue), budget: Budget / 4})
+			searches = append(searches, search{clue: clue, budget: Budget / 4})
 		}
 	}
 	return searches
@@ -124,36 +126,22 @@ func (s *search) appendLines(found [][2]int, text []byte) [][2]int {
 	if s.spent >= s.budget {
 		return found
 	}
-	// A search for one byte is many times as fast as one for a text, provided that the byte is rare.
-	rare := rarest(s.clue, head(text, 1024))
-	for at := rare; at < len(text) && s.spent < s.budget; at++ {
-		next := bytes.IndexByte(text[at:], s.clue[rare])
-		if next < 0 {
+	end := 0
+	for at := range failure.Occurrences(text, s.clue) {
+		if at < end {
+			continue
+		}
+		if length := bytes.IndexAny(head(text[at:], maxLine), lineEnds); length >= 0 {
+			start := lineStart(text, at)
+			end = at + length + 1
+			found = append(found, [2]int{start, end})
+			s.spent += end - start
+		} else {
+			s.spent += maxLine
+		}
+		if s.spent >= s.budget {
 			break
 		}
-		at += next
-		if !bytes.HasPrefix(text[at-rare:], s.clue) {
-			continue
-		}
-		start, length := lineStart(text, at), bytes.IndexAny(head(text[at:], maxLine), lineEnds)
-		if length < 0 {
-			s.spent += maxLine
-			continue
-		}
-		at += length
-		found = append(found, [2]int{start, at + 1})
-		s.spent += at + 1 - start
 	}
 	return found
-}
-
-// rarest returns the offset of the clue's byte that the sample has least often.
-func rarest(clue, sample []byte) (offset int) {
-	fewest := len(sample) + 1
-	for i := range clue {
-		if n := bytes.Count(sample, clue[i:i+1]); n < fewest {
-			offset, fewest = i, n
-		}
-	}
-	return offset
 }
