@@ -3,6 +3,8 @@ package api
 import (
 	"context"
 	"time"
+
+	"drover/engine/runfile"
 )
 
 // A Tuner is a [Client] that can change runs, live or ended, and show their curves.
@@ -28,6 +30,17 @@ type Change struct {
 	Stop *Selection
 	// Retry, if set, runs tasks again. An empty selection takes the failed and the cancelled ones.
 	Retry *Selection
+	// Redo, if set, brings the run up to date. It goes with Set, and with nothing else.
+	Redo *Redo
+}
+
+// A Redo runs what did not succeed, what is new, what has changed, and all that follows from those.
+type Redo struct {
+	// Source is the run file as it is now. Without a text, that is the run's own. Only File, Text, Dir, Set and
+	// Timeouts are read.
+	Source runfile.Source
+	// KeepFiles lets tasks go on in their folders. Otherwise the folders are first moved to "replaced".
+	KeepFiles bool
 }
 
 // A Selection picks the tasks that are listed, and those that have the given values.
@@ -35,6 +48,8 @@ type Selection struct {
 	Tasks []int
 	// Where holds KEY=VALUE. A task must have, for each key, one of the values that are given for that key.
 	Where []string
+	// Step is as in [Control].
+	Step string
 }
 
 // An Impact is what a change touches.
@@ -53,6 +68,15 @@ type Impact struct {
 	Stopped int `json:"stopped"`
 	// Stops lists the first [MaxStops] of those.
 	Stops []Stop `json:"stops,omitempty"`
+	// Rejected and Accepted count the tasks that a changed cut-off judges otherwise.
+	Rejected int `json:"rejected"`
+	Accepted int `json:"accepted"`
+	// Redone counts the tasks that a redo runs, and Reasons groups them by why. Retired counts those whose values
+	// are no longer in the run file. Time is about how long they take, if that is known.
+	Redone  int       `json:"redone"`
+	Reasons []Failure `json:"reasons,omitempty"`
+	Retired int       `json:"retired"`
+	Time    *Seconds  `json:"time,omitempty"`
 	// Command is that of the next task to start, if the change bears on it.
 	Command string `json:"command,omitempty"`
 }
@@ -62,6 +86,7 @@ const MaxStops = 1000
 
 // A Stop is a task that a change ends.
 type Stop struct {
+	Step   string `json:"step,omitempty"`
 	Index  int    `json:"index"`
 	Label  string `json:"label"`
 	Reason string `json:"reason"`
@@ -95,4 +120,29 @@ type Steering struct {
 	Priority    int    `json:"priority"`
 	// Checkpoints is set if the run has a [checkpoint].
 	Checkpoints bool `json:"checkpoints"`
+	// Cutoffs has an entry for each step, or one for a run without steps.
+	Cutoffs []Cutoff `json:"cutoffs"`
+}
+
+// A Cutoff is the keep of a run or of a step.
+type Cutoff struct {
+	Step string `json:"step,omitempty"`
+	// Key is what to set to change it, and Keep is the condition, or empty.
+	Key  string `json:"key"`
+	Keep string `json:"keep"`
+	// Metrics maps each metric that its tasks have reported, as named in [Steering.Metrics], to its name in a condition.
+	Metrics map[string]string `json:"metrics"`
+	// Limits are the plain comparisons in Keep.
+	Limits []Limit `json:"limits,omitempty"`
+}
+
+// A Limit is a comparison of a metric with a number.
+type Limit struct {
+	// Metric is named as in [Steering.Metrics]. Upper is set if it must be below Value.
+	Metric string  `json:"metric"`
+	Upper  bool    `json:"upper"`
+	Value  float64 `json:"value"`
+	// The number is Keep[From:To].
+	From int `json:"-" cbor:"From"`
+	To   int `json:"-" cbor:"To"`
 }

@@ -131,6 +131,9 @@ type Control struct {
 	Run    RunID
 	Action Action
 	Tasks  []int
+	// In a run with steps, Tasks are those of Step. Without a step they are items, and mean the task in every step
+	// that has one for each item. A step with no tasks means all of its own.
+	Step string
 }
 
 // A UsageError is a request that was wrong, as opposed to one that failed. A

@@ -20,6 +20,14 @@ const (
 // TaskDir is the path of a task's folder inside the output folder.
 func TaskDir(index int) string { return "tasks/" + strconv.Itoa(index) }
 
+// StepTaskDir is like [TaskDir], for a task of a step. With no step, it is the same.
+func StepTaskDir(step string, index int) string {
+	if step == "" {
+		return TaskDir(index)
+	}
+	return "steps/" + step + "/" + strconv.Itoa(index)
+}
+
 // RankDirPrefix starts the name of the folder that holds a gang member's logs. The folder, such as "rank-1", is
 // inside the task's folder. Rank 0 has none.
 const RankDirPrefix = "rank-"

@@ -38,6 +38,8 @@ const MaxCurves = 500
 type CurveQuery struct {
 	Run    RunID
 	Metric string
+	// Step may be left out if [Steering.Metrics] has the name.
+	Step string
 	// Tasks come first. The running tasks follow, and then the others by index, up to [MaxCurves].
 	Tasks []int
 }

@@ -21,7 +21,8 @@ func (s Seconds) Duration() time.Duration { return time.Duration(float64(s)*1e9 
 // A State is where a run or a task stands.
 type State string
 
-// The states. Only a run is ever merging, and only a task stopped. A run with stopped tasks can still succeed.
+// The states. Only a run is ever merging, and only a task stopped or rejected. A run with such tasks can
+// still succeed.
 const (
 	Waiting   State = "waiting"
 	Running   State = "running"
@@ -31,10 +32,13 @@ const (
 	Failed    State = "failed"
 	Cancelled State = "cancelled"
 	Stopped   State = "stopped"
+	Rejected  State = "rejected"
 )
 
 // Ended reports whether the state is final. Only a retry leaves such a state.
-func (s State) Ended() bool { return s == Succeeded || s == Failed || s == Cancelled || s == Stopped }
+func (s State) Ended() bool {
+	return s == Succeeded || s == Failed || s == Cancelled || s == Stopped || s == Rejected
+}
 
 // A Run is one submission and how far it has come.
 type Run struct {
@@ -62,6 +66,28 @@ type Run struct {
 	Started   time.Time `json:"started,omitzero"`
 	Ended     time.Time `json:"ended,omitzero"`
 	Counters  Counters  `json:"counters"`
+	// Steps is nil for a run without steps. Counts adds theirs up.
+	Steps *RunSteps `json:"steps,omitempty"`
+}
+
+// RunSteps lists a run's steps, each after those that it follows. A [Run] points to it, and so stays comparable.
+type RunSteps []RunStep
+
+// All returns the steps, and none for nil.
+func (s *RunSteps) All() []RunStep {
+	if s == nil {
+		return nil
+	}
+	return *s
+}
+
+// A RunStep is one step of a run, and how far it has come.
+type RunStep struct {
+	Name   string `json:"name"`
+	State  State  `json:"state"`
+	Counts Counts `json:"counts"`
+	// Reason says why it waits, is paused or failed.
+	Reason string `json:"reason,omitempty"`
 }
 
 // Counts holds the number of a run's tasks in each state.
@@ -74,6 +100,7 @@ type Counts struct {
 	Failed    int `json:"failed"`
 	Cancelled int `json:"cancelled"`
 	Stopped   int `json:"stopped"`
+	Rejected  int `json:"rejected"`
 	// Warned counts the tasks with a warning, in any state. Skipped counts those of
 	// the succeeded that did not have to run.
 	Warned  int `json:"warned"`
@@ -147,6 +174,8 @@ type Failure struct {
 	Count  int    `json:"count"`
 	// Tasks holds the first few indices.
 	Tasks []int `json:"tasks"`
+	// Step is set in a run with steps.
+	Step string `json:"step,omitempty"`
 }
 
 // A MergeReport says what merging moved and what that cost.

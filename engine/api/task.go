@@ -1,6 +1,7 @@
 package api
 
 import (
+	"strconv"
 	"time"
 
 	"drover/engine/timeouts"
@@ -48,6 +49,31 @@ type Task struct {
 	Metrics map[string]Number `json:"metrics"`
 	// Revision is that of the run's settings with which it ran, or will run.
 	Revision int `json:"revision,omitempty"`
+	// Step is set in a run with steps, where Index counts within the step.
+	Step string `json:"step,omitempty"`
+	// Way is set for an item, and holds its task in each step.
+	Way []Stage `json:"way,omitempty"`
+}
+
+// A Stage is an item's task in one step.
+type Stage struct {
+	Step  string `json:"step"`
+	Index int    `json:"index"`
+	State State  `json:"state"`
+}
+
+// Name is how users name the task: "3", or "ctf:3" in a step.
+func (t Task) Name() string { return TaskName(t.Step, t.Index) }
+
+// Dir is the path of the task's folder inside the output folder.
+func (t Task) Dir() string { return StepTaskDir(t.Step, t.Index) }
+
+// TaskName is like [Task.Name].
+func TaskName(step string, index int) string {
+	if step == "" {
+		return strconv.Itoa(index)
+	}
+	return step + ":" + strconv.Itoa(index)
 }
 
 // A Member is one process of a task with gang = N.
@@ -107,6 +133,11 @@ type TaskQuery struct {
 	Descending bool
 	// Limit zero means [MaxPage].
 	Offset, Limit int
+	// In a run with steps, the tasks come step by step. Step, if set, keeps those of one.
+	Step string
+	// Items asks for a row for each item of a run with steps. It has the metrics of all the item's tasks, and the
+	// state, reason and place of the first that has not succeeded, or else of the last.
+	Items bool
 }
 
 // A TaskPage is part of the tasks that a query selects.

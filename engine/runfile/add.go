@@ -20,9 +20,9 @@ func (r revision) add(assignment string) {
 	at := j.axisOf(key)
 	_, shared := j.Constants[key]
 	switch {
-	case j.Split != nil:
+	case j.Split != nil || at >= 0 && j.Axes[at].Split:
 		r.refuse(key, "the tasks of a split cover its range once, so nothing can be added: start a new run")
-	case j.Gang:
+	case j.Gang || slices.ContainsFunc(j.Steps, func(step *Job) bool { return step.Gang }):
 		r.refuse(key, "with gang = true the tasks are one gang of a fixed size, so nothing can be added: start a new run")
 	case j.Pending():
 		r.refuse(key, "the run's inputs are not listed yet: add values once the runs that it waits for have succeeded")
@@ -45,6 +45,8 @@ func (r revision) add(assignment string) {
 	}
 	if a.size() > before.size() {
 		j.addBoxes(boxes, at, before.size())
+	}
+	if a.size() > before.size() || len(a.Retired) < len(before.Retired) {
 		r.writeOut(&before, a)
 	}
 	if err := j.checkCount(); err != nil {
@@ -85,25 +87,33 @@ func (r revision) moreValues(a *Axis, key, text string) Axis {
 	return more
 }
 
-// extend appends those values of another axis that are new.
-func (a *Axis) extend(more *Axis) {
-	has := map[string]bool{}
+// extend appends those values of another axis that are new. It returns the positions of all the other's values, which
+// are then not retired.
+func (a *Axis) extend(more *Axis) (positions map[int]bool) {
+	has, positions := map[string][]int{}, map[int]bool{}
 	for at := range a.size() {
-		has[sameValueKey(a.appendValues(nil, at)...)] = true
+		key := sameValueKey(a.appendValues(nil, at)...)
+		has[key] = append(has[key], at)
 	}
 	a.Values, a.Rows = slices.Clip(a.Values), slices.Clip(a.Rows)
 	for at := range more.size() {
 		cells := more.appendValues(nil, at)
 		key := sameValueKey(cells...)
 		switch {
-		case has[key]:
+		case has[key] != nil:
 		case len(a.Columns) > 0:
+			has[key] = []int{a.size()}
 			a.Rows = append(a.Rows, cells)
 		default:
+			has[key] = []int{a.size()}
 			a.Values = append(a.Values, cells[0])
 		}
-		has[key] = true
+		for _, position := range has[key] {
+			positions[position] = true
+		}
 	}
+	a.Retired = slices.DeleteFunc(slices.Clone(a.Retired), func(at int) bool { return positions[at] })
+	return positions
 }
 
 // SameValue reports whether two values are the same text, or the same fraction written in two ways, as 1e-3 and 0.001.
@@ -130,11 +140,17 @@ func (r revision) writeOut(before, a *Axis) {
 		return
 	}
 	if fromFiles || r.job.Sample > 0 || a.size() > maxWrittenOut {
+		a.Added = slices.Clip(a.Added)
+		for at := before.size(); at < a.size(); at++ {
+			a.Added = append(a.Added, at)
+		}
 		return
 	}
 	var values []string
 	for at := range a.size() {
-		values = a.appendValues(values, at)
+		if !slices.Contains(a.Retired, at) {
+			values = a.appendValues(values, at)
+		}
 	}
 	arguments := n.Get("arguments")
 	if arguments == nil {

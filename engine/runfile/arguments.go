@@ -15,6 +15,7 @@ import (
 
 // decodeArguments is called once the other values and the axes are known.
 func (l *loader) decodeArguments(entries []*node) {
+	l.arguments = map[string]string{}
 	for _, e := range entries {
 		l.job.Constants[e.Name] = l.Text(l.Table(e, "arguments", "replaced_by").Get("arguments"))
 	}
@@ -24,14 +25,17 @@ func (l *loader) decodeArguments(entries []*node) {
 			l.Failf(e, "%v", err)
 			return
 		}
-		text := l.template(e.NewString(l.argumentTemplate(e, words)))
-
-		placeholder := regexp.MustCompile(`\{\{[ \t]*` + regexp.QuoteMeta(e.Name) + `[ \t]*\}\}`)
-		if slices.ContainsFunc(l.job.Command.Argv, placeholder.MatchString) {
-			l.Failf(l.root.Get("command"), "{{%s}} stands for several words, so write the command as a line, not a list", e.Name)
-		}
-		l.job.Command.Shell = placeholder.ReplaceAllLiteralString(l.job.Command.Shell, text)
+		l.arguments[e.Name] = l.argumentTemplate(e, words)
+		l.expandArguments(e.Name, l.template(e.NewString(l.arguments[e.Name])))
 	}
+}
+
+func (l *loader) expandArguments(name, text string) {
+	placeholder := regexp.MustCompile(`\{\{[ \t]*` + regexp.QuoteMeta(name) + `[ \t]*\}\}`)
+	if slices.ContainsFunc(l.job.Command.Argv, placeholder.MatchString) {
+		l.Failf(l.root.Get("command"), "{{%s}} stands for several words, so write the command as a line, not a list", name)
+	}
+	l.job.Command.Shell = placeholder.ReplaceAllLiteralString(l.job.Command.Shell, text)
 }
 
 // argumentTemplate returns the words as shell text with placeholders, and adds their axes.

@@ -41,6 +41,9 @@ func (l *loader) decodeTasks() {
 		if e.Get("split") != nil && split == nil {
 			split = e
 			l.decodeSplit(e)
+			if l.root.Get("step") != nil {
+				j.Axes = append(j.Axes, l.splitAxis(e))
+			}
 		} else {
 			j.Axes = append(j.Axes, l.axis(e))
 		}
@@ -51,7 +54,7 @@ func (l *loader) decodeTasks() {
 		j.Axes = append(j.Axes, Axis{Range: &Range{First: 1, Last: l.Int(n, 1, MaxTasks)}})
 	}
 	l.decodeWatch()
-	if split != nil {
+	if j.Split != nil {
 		l.foldAxes(split)
 	}
 }

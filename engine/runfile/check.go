@@ -22,7 +22,7 @@ const checkedTasks = 2000
 func (l *loader) checkTemplates() {
 	for _, f := range l.fields {
 		given := l.hasValue(f.Name) || l.root.Get("tasks", f.Name) != nil || l.root.Get(f.Path()...) != nil
-		if f.Key == "" && !given && mentions(l.root, f.Name) {
+		if f.Key == "" && !given && l.parent == nil && mentions(l.root, f.Name) {
 			empty := tomltree.Origin{File: "field " + f.Name, Key: f.Name}.NewString("")
 			l.Failf(empty, "{{%s}} is used, so %s needs a value", f.Name, f.Label)
 		}
@@ -67,9 +67,12 @@ func (l *loader) checkValues() {
 	for i := 0; i < count && l.Err == nil; i++ {
 		s := j.preview(i)
 		s.at.Out = "/out/" + strconv.Itoa(i)
+		if j.Step != nil {
+			s.at.Inputs = slices.Repeat([]string{"/in/" + strconv.Itoa(i)}, len(j.Step.Inputs))
+		}
 		t, err := j.Render(s.values, s.at)
 		// An earlier run may still write a file that is missing now.
-		toCome := errors.Is(err, os.ErrNotExist) && len(j.After) > 0
+		toCome := errors.Is(err, os.ErrNotExist) && j.awaitsFiles()
 		if err != nil && !toCome {
 			l.Failf(l.root.Get("command"), "task %d: %v", i, err)
 		}
@@ -78,12 +81,15 @@ func (l *loader) checkValues() {
 	if count == 0 {
 		l.checkOutputsToCome()
 	}
-	if count > 0 && len(j.After) == 0 {
+	if count > 0 && !j.awaitsFiles() {
 		if _, err := j.StagePaths(j.Values(0)); err != nil {
 			l.Failf(l.root.Get("stage"), "%v", err)
 		}
 	}
 }
+
+// awaitsFiles reports whether an earlier run or step may still write what the job needs.
+func (j *Job) awaitsFiles() bool { return len(j.After) > 0 || j.Step != nil && len(j.Step.After) > 0 }
 
 // doubt notes what looks wrong before the start. A strict run is refused for it.
 func (l *loader) doubt(n *node, format string, args ...any) {

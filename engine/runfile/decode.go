@@ -16,7 +16,7 @@ func topKeys() []string {
 	return []string{"name", "panel", "command", "setup", "stdin", "workdir", "retries", "strict", "env", "outputs",
 		"tasks", "count", "values", "resources", "timeouts", "progress", "plot", "merge", "final", "strategy",
 		"weight", "priority", "after", "profile", "gang", "stage", "exclude_gpus", "terminal", "collect", "watch",
-		"sample", "max_running", "max_failures", "metric", "tune", "checkpoint"}
+		"sample", "max_running", "max_failures", "metric", "tune", "checkpoint", "step", "keep"}
 }
 
 var (
@@ -50,7 +50,7 @@ func (l *loader) decode() {
 		Strategy: cmp.Or(Strategy(l.Choice(root.Get("strategy"), "dynamic", "even", "weighted", "strongest")), Dynamic),
 	}
 	l.job = j
-	if root.Get("command") == nil && !l.draft {
+	if root.Get("command") == nil && root.Get("step") == nil && !l.draft {
 		l.Failf(root, `there is no command: add a line like command = "prog {{index}}" above the first [section]`)
 	}
 	j.Stdin = strings.Join(l.templateList(root.Get("stdin")), "\n")
@@ -65,12 +65,18 @@ func (l *loader) decode() {
 	l.decodeIdentity()
 	l.decodeExcluded(root.Get("exclude_gpus"))
 	l.decodeGang(root.Get("gang"))
-	l.decodeTasks()
+	if l.parent == nil {
+		l.decodeTasks()
+	} else {
+		l.inheritTasks()
+	}
 	l.decodeStage(root.Get("stage"))
 	l.decodeWeight(root.Get("weight"))
 	l.decodeSections()
 	l.decodeTuning()
+	l.decodeKeep(root.Get("keep"))
 	l.checkGang()
+	l.decodeSteps()
 }
 
 // decodeIdentity reads name, panel and workdir. It writes the defaults that come from the

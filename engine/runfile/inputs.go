@@ -101,6 +101,9 @@ func (j *Job) columnsUsed(key string) []string {
 	texts := slices.Concat([]string{j.Command.Shell, j.Setup, j.Stdin, j.Weight, j.Progress.File},
 		j.Command.Argv, j.Outputs, j.Stage, slices.Collect(maps.Values(j.Env)))
 	var columns []string
+	for _, step := range j.Steps {
+		columns = append(columns, step.columnsUsed(key)...)
+	}
 	for _, text := range texts {
 		t, _ := parseTemplate(text)
 		for _, name := range t.names {

@@ -94,6 +94,13 @@ type Job struct {
 	// Scripts holds the absolute paths of the scripts that the command names, if they are the same for all tasks.
 	Scripts []string
 
+	// Keep is a condition on a task's metrics. A task that does not meet it is rejected.
+	Keep string
+	// Steps, if there are any, have the tasks, and the job itself has only their items. Each is without axes;
+	// [Job.StepJob] makes it whole. Step is set in those.
+	Steps []*Job
+	Step  *Step
+
 	// cache holds a *compiled.
 	cache atomic.Value
 }
@@ -128,6 +135,39 @@ type Axis struct {
 	Pending bool
 	// Spread, if set, is the interval from which [Job.Sample] has drawn Values.
 	Spread *Spread `cbor:",omitempty"`
+	// Split is set where a run with steps has cut a range into rows of first and last.
+	Split bool `cbor:",omitempty"`
+	// Added holds the positions of values that were added and are not in [Job.Text]. Retired holds those of
+	// values that are no longer wanted. Both are in order.
+	Added   []int `cbor:",omitempty"`
+	Retired []int `cbor:",omitempty"`
+}
+
+// A Step says how one step of a run follows the others.
+type Step struct {
+	Name string
+	// Per holds the keys of [tasks], and "count", for whose combinations it has a task.
+	Per []string
+	// After names the steps that it follows. Each comes before it in [Job.Steps].
+	After []string
+	// Inputs are the steps whose folders its tasks are given.
+	Inputs []Input
+	// Merges combine the files of the step in After.
+	Merges []Merge
+	// A step with EveryCount or EveryTime also runs while the tasks before it are not all there.
+	EveryCount int
+	EveryTime  time.Duration
+	// Partial lets it go on without the tasks before it that have failed.
+	Partial bool
+}
+
+// Repeats reports whether the step has an every.
+func (s *Step) Repeats() bool { return s.EveryCount > 0 || s.EveryTime > 0 }
+
+// An Input is the folders of an earlier step: one for {{STEP.out}}, and with List a file of them for {{STEP.list}}.
+type Input struct {
+	Step string
+	List bool
 }
 
 // A Spread is an interval of numbers, which is covered evenly or, with Log, evenly by factors.
@@ -257,6 +297,8 @@ type Place struct {
 	FirstGPU int
 	// Block is the task's part of [Job.Split].
 	Block Range
+	// Inputs has a path for each of [Step.Inputs].
+	Inputs []string
 }
 
 // A Task is a job's templates filled in.

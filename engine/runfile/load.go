@@ -42,6 +42,12 @@ type loader struct {
 	// templates holds the nodes with placeholders, and axes the node of each axis.
 	templates []*node
 	axes      map[string]*node
+	// arguments holds what each entry of [values] with arguments stands for.
+	arguments map[string]string
+	// steps holds a loader for each of the job's steps. Those have parent and step set.
+	steps  []*loader
+	parent *loader
+	step   *Step
 }
 
 // Load checks a run file and lists its inputs. It uses the source's folder and
@@ -60,14 +66,23 @@ func Load(src Source, panels Panels) (*Job, error) {
 
 // checks lists the stages for a job whose inputs are listed.
 func (l *loader) checks() []func() {
-	return []func(){l.checkTemplates, l.checkValues, l.checkProgram, l.findScripts}
+	return []func(){l.checkTemplates, l.checkTasks}
+}
+
+// checkTasks checks the tasks of the job, or those of its steps.
+func (l *loader) checkTasks() {
+	if len(l.steps) > 0 {
+		l.checkSteps()
+	} else if !l.draft {
+		_ = l.run(l.checkValues, l.checkProgram, l.findScripts)
+	}
 }
 
 // CheckPanel finds the mistakes in a panel that do not depend on what its form
 // is filled in with. It does not look at the disk.
 func CheckPanel(file, text string) error {
 	l := &loader{src: Source{File: file, Text: text, Dir: "/", Env: []string{"HOME=/"}}, draft: true}
-	return l.run(l.parse, l.overlay, l.decode, l.checkTemplates)
+	return l.run(l.parse, l.overlay, l.decode, l.checkTemplates, l.checkTasks)
 }
 
 func (l *loader) run(stages ...func()) error {

@@ -52,7 +52,7 @@ func (l *loader) overlay() {
 // inherit returns the panel of a file that names one and has no command.
 func (l *loader) inherit() *node {
 	n := l.root.Get("panel")
-	if n == nil || l.root.Get("command") != nil || l.panels == nil {
+	if n == nil || l.root.Get("command") != nil || l.root.Get("step") != nil || l.panels == nil {
 		return nil
 	}
 	text, known := l.panels.Text(l.Text(n))
@@ -144,7 +144,7 @@ func (l *loader) fill(f *form.Field, typed, own *node, overrides []string) {
 		if (f.Kind == form.File || f.Kind == form.Folder) && value.Text != "" && !l.draft {
 			l.checkPathField(f, value)
 		}
-		l.root.Set(value, path...)
+		l.put(value, path)
 	}
 }
 
@@ -174,13 +174,20 @@ func (l *loader) checkPathField(f *form.Field, value *node) {
 func (l *loader) relocate() {
 	loose := []string{"strategy", "weight", "priority", "after", "profile", "gang", "stage",
 		"exclude_gpus", "terminal", "collect", "watch", "final", "retries", "outputs", "strict",
-		"sample", "max_running", "max_failures"}
+		"sample", "max_running", "max_failures", "keep"}
 	for _, name := range []string{"tasks", "resources", "progress", "timeouts", "tune", "checkpoint"} {
 		section := l.root.Get(name)
 		for _, e := range section.Entries() {
 			axis := name == "tasks" && (mentions(l.root, e.Name) || e.Name == "weight" && !e.Scalar() || e.Name == "sample")
 			if slices.Contains(loose, e.Name) && !axis && l.root.Get(e.Name) == nil {
 				l.root.Set(section.Take(e.Name), e.Name)
+			}
+		}
+	}
+	if steps := l.root.Get("step"); steps.Is(tomltree.Array) && len(steps.Items) > 0 {
+		for _, name := range []string{"final", "watch", "sample", "count"} {
+			if last := steps.Items[len(steps.Items)-1]; last.Get(name) != nil && l.root.Get(name) == nil {
+				l.root.Set(last.Take(name), name)
 			}
 		}
 	}

@@ -19,6 +19,7 @@ import (
 type ref struct {
 	// The value is the built-in of that name, if builtin is set. Otherwise slot is
 	// an index into the task's values, or is negative for the value constant.
+	// For the built-in "input", it is an index into [Step.Inputs].
 	builtin  string
 	slot     int
 	constant string
@@ -28,7 +29,7 @@ type ref struct {
 
 // perTask reports whether a placeholder's value differs between tasks.
 func (r ref) perTask() bool {
-	return r.builtin == "" && r.slot >= 0 || slices.Contains([]string{"index", "first", "last"}, r.builtin)
+	return r.builtin == "" && r.slot >= 0 || slices.Contains([]string{"index", "first", "last", "input", "merged"}, r.builtin)
 }
 
 func attributes() []string { return []string{"stem", "name", "dir", "ext", "size"} }
@@ -65,6 +66,9 @@ func (j *Job) builtins() []string {
 	if j.Split != nil {
 		names = append(names, "first", "last")
 	}
+	if j.Step != nil && len(j.Step.Merges) > 0 {
+		names = append(names, "merged")
+	}
 	return names
 }
 
@@ -73,6 +77,8 @@ func (j *Job) lookup(name string) (ref, bool) {
 	slot := 0
 	for i := range j.Axes {
 		switch a := &j.Axes[i]; {
+		case a.Split && slices.Contains(a.Columns, name):
+			return ref{slot: slot + slices.Index(a.Columns, name)}, true
 		case a.Key != key:
 			slot += a.width()
 		case a.Pending && a.Table != "":
@@ -82,6 +88,11 @@ func (j *Job) lookup(name string) (ref, bool) {
 			return ref{slot: slot + at}, at >= 0
 		default:
 			return ref{slot: slot}, len(a.Columns) <= 1
+		}
+	}
+	if j.Step != nil && (column == "out" || column == "list") {
+		if at := slices.Index(j.Step.Inputs, Input{key, column == "list"}); at >= 0 {
+			return ref{builtin: "input", slot: at}, true
 		}
 	}
 	if value, known := j.Constants[name]; known {
@@ -132,7 +143,9 @@ type scope struct {
 
 func (s *scope) value(r *ref) string {
 	text := r.constant
-	if r.builtin != "" {
+	if r.builtin == "input" {
+		text = s.input(r.slot)
+	} else if r.builtin != "" {
 		text = s.builtin(r.builtin)
 	} else if r.slot >= 0 && r.slot < len(s.values) {
 		text = s.values[r.slot]
@@ -160,8 +173,25 @@ func (s *scope) value(r *ref) string {
 	return text
 }
 
+// input returns a path from an earlier step. Where the task has not been placed, that is its placeholder.
+func (s *scope) input(i int) string {
+	if i < len(s.at.Inputs) {
+		return s.at.Inputs[i]
+	}
+	in := s.job.Step.Inputs[i]
+	if in.List {
+		return "{{" + in.Step + ".list}}"
+	}
+	return "{{" + in.Step + ".out}}"
+}
+
+// MergedFolder is the folder in {{out}} that is {{merged}}.
+const MergedFolder = "merged"
+
 func (s *scope) builtin(name string) string {
 	switch name {
+	case "merged":
+		return filepath.Join(s.at.Out, MergedFolder)
 	case "index":
 		return strconv.Itoa(s.at.Index)
 	case "count":

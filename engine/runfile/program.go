@@ -39,7 +39,7 @@ func (l *loader) checkProgram() {
 		path, err := findProgram(name, search, s)
 		switch {
 		case function || name == "drover":
-		case err != nil && !remote && (len(j.After) == 0 || !strings.Contains(name, "/")):
+		case err != nil && !remote && (!j.awaitsFiles() || !strings.Contains(name, "/")):
 			l.Failf(l.root.Get("command"), "%v", err)
 		case err == nil && inShell && c.command.script.Words() != nil && startsByItself(path):
 			l.job = j.clone()

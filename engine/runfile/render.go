@@ -106,7 +106,14 @@ func (j *Job) DisplayIn(index int, output string) string {
 	}
 	s := j.preview(index)
 	s.at.Out = filepath.Join(output, "tasks", strconv.Itoa(index))
-	if len(j.Command.Argv) > 0 {
+	if j.Step != nil {
+		s.at.Out = filepath.Join(output, "steps", j.Step.Name, strconv.Itoa(index))
+	}
+	return c.display(s)
+}
+
+func (c *compiled) display(s *scope) string {
+	if len(s.job.Command.Argv) > 0 {
 		return shell.Join(fillAll(c.command.words, s))
 	}
 	return c.command.script.Display(c.command.line.values(s))

@@ -30,10 +30,17 @@ func (j *Job) Revise(src Source, add []string, panels Panels) (*Job, error) {
 		return nil, err
 	}
 	l.job.Text, l.job.Notes = l.root.Document(), j.Notes
-	if l.job.Text == before.root.Document() && slices.Equal(l.job.wholeBox().To, j.wholeBox().To) {
+	if l.job.Text == before.root.Document() && l.job.hasTasksOf(j) {
 		return j, nil
 	}
 	return l.job, nil
+}
+
+// hasTasksOf reports whether a revision has just the tasks that an earlier one had.
+func (j *Job) hasTasksOf(earlier *Job) bool {
+	return slices.EqualFunc(j.Axes, earlier.Axes, func(a, b Axis) bool {
+		return a.size() == b.size() && slices.Equal(a.Retired, b.Retired)
+	})
 }
 
 // A revision loads a job's text again, with changes.
@@ -82,6 +89,7 @@ func (r revision) keepFixedKeys() {
 		{"after", tasks, slices.Equal(was.After, now.After)},
 		{"merge", results, reflect.DeepEqual(was.Merges, now.Merges)},
 		{"collect", results, reflect.DeepEqual(was.Collect, now.Collect)},
+		{"step", tasks, slices.EqualFunc(was.Steps, now.Steps, sameFlow)},
 		{"panel", "the run was made from it", was.Panel == now.Panel},
 	} {
 		if !key.same {
@@ -90,12 +98,35 @@ func (r revision) keepFixedKeys() {
 	}
 }
 
+// sameTasks reports whether two revisions of a step have the same rows and gather their outputs alike.
+func sameTasks(a, b *Job) bool {
+	return slices.Equal(slices.Sorted(slices.Values(a.Step.Per)), slices.Sorted(slices.Values(b.Step.Per))) &&
+		a.Gang == b.Gang && a.GangSize == b.GangSize && reflect.DeepEqual(a.Collect, b.Collect)
+}
+
+func sameFlow(a, b *Job) bool {
+	return sameTasks(a, b) && a.Step.Name == b.Step.Name && slices.Equal(a.Step.After, b.Step.After)
+}
+
+// alignAxes puts the axes of the new job, and of the declared one, in the order of the current job's.
+// It reports false if the keys differ.
+func (r revision) alignAxes() bool {
+	byCurrent := func(a, b Axis) int {
+		return r.current.axisOf(cmp.Or(a.Key, "count")) - r.current.axisOf(cmp.Or(b.Key, "count"))
+	}
+	slices.SortFunc(r.job.Axes, byCurrent)
+	slices.SortFunc(r.declared.Axes, byCurrent)
+	if !slices.EqualFunc(r.job.Axes, r.current.Axes, func(a, b Axis) bool { return a.Key == b.Key }) {
+		r.refuse("tasks", "the keys of [tasks] cannot be changed, and a shared value cannot become a list: start a new run")
+	}
+	return r.Err == nil
+}
+
 // keepTasks gives the new job the inputs of the current one. A key with a single value may get another.
 func (r revision) keepTasks() {
 	const useAdd = "the tasks keep their values of %[1]s. To try others, use `drover add RUN %[1]s=VALUES`"
 	j := r.job
-	if keys := j.Keys(); !slices.Equal(keys, r.declared.Keys()) || len(j.Axes) != len(r.declared.Axes) {
-		r.refuse("tasks", "the keys of [tasks] cannot be changed, and a shared value cannot become a list: start a new run")
+	if !r.alignAxes() {
 		return
 	}
 	for i := range j.Axes {
@@ -141,10 +172,13 @@ func (j *Job) WithTasksOf(latest *Job) *Job {
 
 // StartsLike reports whether the job starts a task as another revision of it would.
 func (j *Job) StartsLike(other *Job) bool {
+	if !slices.EqualFunc(j.Steps, other.Steps, (*Job).StartsLike) {
+		return false
+	}
 	start := func(j *Job) *Job {
 		s := j.Outline()
 		s.Name, s.Priority, s.MaxRunning, s.MaxFailures, s.Tune, s.Timeouts = "", 0, 0, 0, Tune{}, nil
-		s.Doubts, s.Notes, s.Final = nil, nil, nil
+		s.Doubts, s.Notes, s.Final, s.Keep, s.Steps = nil, nil, nil, "", nil
 		return s
 	}
 	// By way of JSON, an empty list equals none.

@@ -40,6 +40,15 @@ func (l *loader) set(assignment string) {
 	case path[0] == "merge" && len(path) > 1 && l.root.Get("merge").Is(tomltree.Array):
 		l.setMerge(path[1:], value)
 	default:
+		l.put(value, path)
+	}
+}
+
+// put sets the value at a path in the run file, which may lead into a step.
+func (l *loader) put(value *node, path []string) {
+	if path[0] == "step" && len(path) > 1 {
+		l.setInStep(value, path)
+	} else {
 		l.root.Set(value, path...)
 	}
 }
@@ -47,6 +56,9 @@ func (l *loader) set(assignment string) {
 // locate returns the path in the run file that an override's key refers to.
 func (l *loader) locate(key string, value *node) []string {
 	path := strings.Split(key, ".")
+	if path[0] == "step" && len(path) > 2 && l.root.Get("step") != nil {
+		return path
+	}
 	var known []string
 	for _, section := range []string{"tasks", "values"} {
 		if l.root.Get(section, path[0]) != nil {
@@ -127,5 +139,30 @@ func (l *loader) setMerge(path []string, value *node) {
 	}
 	for _, m := range merges {
 		m.Set(value, path...)
+	}
+}
+
+// setInStep puts a value at a path like step.NAME.KEY.
+func (l *loader) setInStep(value *node, path []string) {
+	var names []string
+	for _, n := range l.List(l.root.Get("step")) {
+		names = append(names, l.Text(n.Get("name")))
+		if len(path) < 3 || names[len(names)-1] != path[1] {
+			continue
+		}
+		if slices.Contains(resourceKeys(), path[2]) || path[2] == "resources" && len(path) == 4 {
+			n.Take(path[len(path)-1])
+			path = []string{"step", path[1], "resources", path[len(path)-1]}
+		}
+		n.Set(value, path[2:]...)
+		return
+	}
+	switch {
+	case len(names) == 0:
+		l.Failf(value, "the run has no steps")
+	case len(path) < 3:
+		l.Failf(value, "write step.NAME.KEY, as in step.%s.retries=2", names[0])
+	default:
+		l.Failf(value, "there is no step %q%s", path[1], suggest.Hint(path[1], names))
 	}
 }

@@ -1,6 +1,7 @@
 package runfile
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -81,4 +82,18 @@ func (r Range) Cut(blocks int) []Range {
 		cut = append(cut, Range{First: start(i), Last: start(i+1) - 1})
 	}
 	return cut
+}
+
+// defaultBlocks is how many blocks a split has in a run with steps, whose tasks must be known before any device is.
+const defaultBlocks = 32
+
+// splitAxis turns the job's split into a key like any other, with a row for each block.
+func (l *loader) splitAxis(n *node) Axis {
+	j := l.job
+	a := Axis{Key: n.Name, Columns: []string{"first", "last"}, Split: true}
+	for _, block := range j.Split.Cut(cmp.Or(j.Blocks, defaultBlocks)) {
+		a.Rows = append(a.Rows, []string{strconv.FormatInt(block.First, 10), strconv.FormatInt(block.Last, 10)})
+	}
+	j.Split, j.Blocks = nil, 0
+	return a
 }

@@ -131,6 +131,8 @@ func (j *Job) Label(index int) string {
 		switch a := &j.Axes[i]; {
 		case a.Glob != "":
 			parts = append(parts, filepath.Base(values[0]))
+		case a.Split:
+			parts = append(parts, values[0]+".."+values[1])
 		case a.Key != "":
 			cells := slices.DeleteFunc(slices.Clone(values[:a.width()]), func(cell string) bool { return cell == "" })
 			parts = append(parts, a.Key+"="+strings.Join(cells[:min(len(cells), 3)], ","))
@@ -147,6 +149,7 @@ func (j *Job) Recipe() *Job {
 	recipe.Text, recipe.WeightList, recipe.Boxes = "", nil, nil
 	for i := range recipe.Axes {
 		recipe.Axes[i].Values, recipe.Axes[i].Rows, recipe.Axes[i].Packed = nil, nil, nil
+		recipe.Axes[i].Added, recipe.Axes[i].Retired = nil, nil
 	}
 	return recipe
 }

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"drover/engine/internal/config/cutoff"
 	"drover/engine/internal/config/suggest"
 	"drover/engine/internal/config/tomltree"
 )
@@ -138,5 +139,24 @@ func (l *loader) decodeCheckpoint(n *node) {
 			l.Failf(item, `a checkpoint's files must be in the task's folder, as in "{{out}}/*.ckpt"`)
 		}
 		c.Files = append(c.Files, filepath.Clean(file))
+	}
+}
+
+// decodeKeep fills in the shared values, since a condition is the same for all tasks.
+func (l *loader) decodeKeep(n *node) {
+	j := l.job
+	t, err := j.bind(l.Text(n))
+	if err != nil || slices.ContainsFunc(t.refs, func(r ref) bool { return r.slot >= 0 }) {
+		l.Failf(n, "keep is the same for all tasks, so its placeholders must be under [values]")
+		return
+	}
+	j.Keep = strings.TrimSpace(t.fill(&scope{job: j}))
+	if j.Keep == "" {
+		return
+	}
+	if _, err := cutoff.Parse(j.Keep); err != nil {
+		l.Failf(n, `keep must be a condition on metrics, as in "resolution < 6 and defocus > 0.5": %v`, err)
+	} else if j.NeedsAllTasks() != "" {
+		l.Failf(n, "%s, so none can be rejected: remove keep", j.NeedsAllTasks())
 	}
 }
