@@ -27,7 +27,7 @@ var (
 		"merge":    {"files", "protocol", "contain"},
 		"observe":  {"config"},
 		"files":    {"protocol", "poll"},
-		"protocol": {"merge/plan", "files/executable", "files/outputs", "config/visible", "observe/series", "poll", "contain"},
+		"protocol": {"merge/plan", "files/executable", "files/outputs", "files/filemark", "config/visible", "observe/series", "poll", "contain"},
 		"form":     {"config", "files/glob"},
 		"config":   {"files/atomicfile", "files/glob", "poll"},
 		"poll":     {},

@@ -2,6 +2,7 @@ package api
 
 import (
 	"strconv"
+	"strings"
 	"time"
 
 	"drover/engine/timeouts"
@@ -67,6 +68,11 @@ func (t Task) Name() string { return TaskName(t.Step, t.Index) }
 
 // Dir is the path of the task's folder inside the output folder.
 func (t Task) Dir() string { return StepTaskDir(t.Step, t.Index) }
+
+// LogDir is like the function [LogDir], and also right for a task of a step.
+func (t Task) LogDir(rank int) string {
+	return t.Dir() + strings.TrimPrefix(LogDir(t.Index, rank), TaskDir(t.Index))
+}
 
 // TaskName is like [Task.Name].
 func TaskName(step string, index int) string {

@@ -92,3 +92,15 @@ func (j *Job) Retired(index int) bool {
 func (j *Job) HasRetired() bool {
 	return slices.ContainsFunc(j.Axes, func(a Axis) bool { return len(a.Retired) > 0 })
 }
+
+// WithTasks returns the jobs that have the tasks: those of the steps, or else the job itself.
+func (j *Job) WithTasks() []*Job {
+	if len(j.Steps) == 0 {
+		return []*Job{j}
+	}
+	jobs := make([]*Job, len(j.Steps))
+	for i := range jobs {
+		jobs[i] = j.StepJob(i)
+	}
+	return jobs
+}

@@ -155,3 +155,19 @@ func (j *Job) Difference(earlier *Job, index int) string {
 	}
 	return ""
 }
+
+// FinishesLike reports whether the job has the same final step as an earlier revision.
+func (j *Job) FinishesLike(earlier *Job) bool {
+	line := func(j *Job) string {
+		c, err := j.compiled()
+		if j.Final == nil || err != nil {
+			return ""
+		}
+		s := &scope{job: j}
+		if len(j.Final.Argv) > 0 {
+			return shell.Join(fillAll(c.final.words, s))
+		}
+		return shell.Essence(c.final.script.Display(c.final.line.values(s)))
+	}
+	return line(j) == line(earlier)
+}

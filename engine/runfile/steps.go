@@ -234,6 +234,6 @@ func (l *loader) checkSteps() {
 		step := sub.job.clone()
 		step.Axes, step.Boxes, step.After = nil, nil, nil
 		l.job.Doubts, step.Doubts = append(l.job.Doubts, step.Doubts...), nil
-		l.job.Steps[i] = step
+		l.job.Steps[i], l.job.Scripts = step, append(l.job.Scripts, step.Scripts...)
 	}
 }

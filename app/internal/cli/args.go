@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -42,21 +43,62 @@ func (c *cli) onRun(body func(ctx context.Context, id api.RunID, rest []string) 
 	})
 }
 
+// findTask takes a task's index, or STEP:INDEX.
 func (c *cli) findTask(ctx context.Context, id api.RunID, arg string) (api.Task, error) {
-	index, err := strconv.Atoi(arg)
+	step, number := cutStep(arg)
+	index, err := strconv.Atoi(number)
 	if err != nil || index < 0 {
 		return api.Task{}, usagef("%q is not a task's index, which counts from 0", arg)
 	}
-	page, err := c.client().Tasks(ctx, api.TaskQuery{Run: id, Offset: index, Limit: 1})
+	page, err := c.client().Tasks(ctx, api.TaskQuery{Run: id, Step: step, Offset: index, Limit: 1, Items: step == ""})
 	switch {
 	case err != nil:
 		return api.Task{}, err
 	case page.Total == 0:
 		return api.Task{}, usagef("run %d has no tasks yet: drover status %[1]d says why", id)
 	case len(page.Tasks) == 0:
-		return api.Task{}, usagef("run %d has no task %d: its tasks are 0 to %d", id, index, page.Total-1)
+		return api.Task{}, usagef("run %d has no task %s: they are 0 to %d", id, arg, page.Total-1)
+	}
+	// An item stands for the task at which it is.
+	for _, stage := range page.Tasks[0].Way {
+		if stage.Step == page.Tasks[0].Step {
+			return c.findTask(ctx, id, api.TaskName(stage.Step, stage.Index))
+		}
 	}
 	return page.Tasks[0], nil
+}
+
+// cutStep splits STEP:INDEX. The step is empty for a plain index.
+func cutStep(arg string) (step, index string) {
+	if step, index, found := strings.Cut(arg, ":"); found {
+		return step, index
+	}
+	return "", arg
+}
+
+// parseTasks reads indices like 3, 5-9 and ctf:3, and returns a selection for each step that they name, and one at
+// least. "ctf:" means all of that step.
+func parseTasks(args []string) ([]api.Selection, error) {
+	var groups []api.Selection
+	for _, arg := range args {
+		step, numbers := cutStep(arg)
+		at := slices.IndexFunc(groups, func(s api.Selection) bool { return s.Step == step })
+		if at < 0 {
+			at, groups = len(groups), append(groups, api.Selection{Step: step})
+		}
+		if step != "" && numbers == "" {
+			continue
+		}
+		indices, err := parseIndices([]string{numbers})
+		if err != nil {
+			return nil, err
+		}
+		groups[at].Tasks = append(groups[at].Tasks, indices...)
+	}
+	if len(groups) == 0 {
+		return []api.Selection{{}}, nil
+	}
+	return groups, nil
 }
 
 // parseIndices reads arguments like 3, 5-9 and 1,2.

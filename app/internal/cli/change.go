@@ -3,12 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"drover/app/internal/view"
 	"drover/engine/api"
 	"drover/engine/runfile"
 )
@@ -49,7 +50,10 @@ func describeImpact(impact api.Impact) string {
 	const shown = 20
 	text := printable(impact.Summary) + "\n"
 	for _, stop := range impact.Stops[:min(len(impact.Stops), shown)] {
-		text += printable(fmt.Sprintf("  task %d: %s", stop.Index, joinParts(stop.Label, stop.Reason))) + "\n"
+		text += printable("  task "+api.TaskName(stop.Step, stop.Index)+": "+joinParts(stop.Label, stop.Reason)) + "\n"
+	}
+	for _, group := range impact.Reasons {
+		text += printable("  "+tasksOf(group)+": "+group.Reason) + "\n"
 	}
 	if impact.Command != "" {
 		text += "The next command:\n" + indented(impact.Command)
@@ -130,16 +134,15 @@ func (c *cli) retryCommand() *cobra.Command {
 }
 
 // parseSelection reads tasks' indices, and conditions like lr=0.1.
-func parseSelection(args []string) (_ *api.Selection, err error) {
-	var s api.Selection
-	var indices []string
-	for _, arg := range args {
-		if strings.Contains(arg, "=") {
-			s.Where = append(s.Where, arg)
-		} else {
-			indices = append(indices, arg)
-		}
+func parseSelection(args []string) (*api.Selection, error) {
+	isCondition := func(arg string) bool { return strings.Contains(arg, "=") }
+	groups, err := parseTasks(slices.DeleteFunc(slices.Clone(args), isCondition))
+	if err != nil {
+		return nil, err
 	}
-	s.Tasks, err = parseIndices(indices)
-	return &s, err
+	if len(groups) > 1 {
+		return nil, usagef("the tasks are of several steps: give one command for each step")
+	}
+	groups[0].Where = view.Filter(args, isCondition)
+	return &groups[0], nil
 }

@@ -21,7 +21,7 @@ func (c *cli) controlCommand(action api.Action, short string) *cobra.Command {
 		cmd.Flags().BoolVar(&release, "release", false, "have the tasks checkpoint and end, which frees their GPUs")
 	}
 	cmd.RunE = c.onRun(func(ctx context.Context, id api.RunID, rest []string) error {
-		tasks, err := parseIndices(rest)
+		groups, err := parseTasks(rest)
 		if err != nil {
 			return err
 		}
@@ -31,9 +31,12 @@ func (c *cli) controlCommand(action api.Action, short string) *cobra.Command {
 				fmt.Fprintf(c.stderr, "Run %d has no [checkpoint], so the tasks that are running will start over.\n", id)
 			}
 		}
-		run, err := c.client().Control(ctx, api.Control{Run: id, Action: action, Tasks: tasks})
-		if err != nil {
-			return err
+		var run api.Run
+		for _, g := range groups {
+			run, err = c.client().Control(ctx, api.Control{Run: id, Action: action, Step: g.Step, Tasks: g.Tasks})
+			if err != nil {
+				return err
+			}
 		}
 		if action == api.Delete {
 			return c.print(run, fmt.Sprintf("Run %d is forgotten; its output folder stays.\n", id))

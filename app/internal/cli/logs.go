@@ -48,9 +48,9 @@ func (c *cli) printLogs(ctx context.Context, id api.RunID, index string, rank in
 		if attempt > 0 && task.Attempts > attempt {
 			clear(offsets)
 		}
-		attempt = task.Attempts
+		attempt, index = task.Attempts, task.Name()
 		for i, name := range names {
-			path := api.RunPath{Run: id, Path: api.LogDir(task.Index, rank) + "/" + name}
+			path := api.RunPath{Run: id, Path: task.LogDir(rank) + "/" + name}
 			if err := c.copyLog(ctx, path, &offsets[i]); err != nil {
 				return err
 			}

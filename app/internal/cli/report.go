@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -28,7 +27,7 @@ func (c *cli) reportCommand() *cobra.Command {
 		if c.json {
 			return c.printWithTasks(ctx, report, id)
 		}
-		fmt.Fprintf(c.stdout, "%s\n%s\n\n%s", headline(report.Run), summary(report.Run), statistics(report))
+		fmt.Fprint(c.stdout, overview(report.Run), statistics(report))
 		if err := c.printBlocks(ctx, id); err != nil {
 			return err
 		}
@@ -109,7 +108,7 @@ func (c *cli) printFailures(ctx context.Context, w io.Writer, r api.Report) {
 		if len(f.Tasks) == 0 {
 			continue
 		}
-		if task, err := c.findTask(ctx, r.ID, strconv.Itoa(f.Tasks[0])); err == nil {
+		if task, err := c.findTask(ctx, r.ID, api.TaskName(f.Step, f.Tasks[0])); err == nil {
 			fmt.Fprint(w, describeTask(r.ID, task))
 		}
 		if f.Count > 1 {
@@ -123,7 +122,7 @@ func (c *cli) printFailures(ctx context.Context, w io.Writer, r api.Report) {
 }
 
 func describeTask(run api.RunID, t api.Task) string {
-	name := fmt.Sprint("Task ", t.Index)
+	name := "Task " + t.Name()
 	state := string(t.State)
 	if t.Label != "" {
 		name += " (" + t.Label + ")"
@@ -147,7 +146,7 @@ func describeTask(run api.RunID, t api.Task) string {
 		text += "  " + printable(t.Advice) + "\n"
 	}
 	if t.State == api.Stopped {
-		text += fmt.Sprintf("  To continue it: drover retry %d %d\n", run, t.Index)
+		text += fmt.Sprintf("  To continue it: drover retry %d %s\n", run, t.Name())
 	}
 	if t.Timeout != "" && t.State == api.Failed {
 		text += fmt.Sprintf("  To give it longer: drover timeout %d %s=DURATION && drover retry %[1]d\n", run, t.Timeout)

@@ -64,6 +64,11 @@ func (c *cli) run(ctx context.Context, sub api.Submission) (api.Run, error) {
 		return run, err
 	}
 	c.printHints(run.Warning, run.Note)
+	return c.attend(ctx, graceful, run)
+}
+
+// attend follows a run to its end, and cancels it if the command is interrupted.
+func (c *cli) attend(ctx, graceful context.Context, run api.Run) (api.Run, error) {
 	ended, err := c.follow(ctx, run)
 	if ctx.Err() == nil {
 		if err == nil {
@@ -156,8 +161,11 @@ func (c *cli) dryRun(ctx context.Context, sub api.Submission) error {
 	if err != nil {
 		return err
 	}
-	shown := job.Count()
-	note := ""
+	jobs, count := job.WithTasks(), 0
+	for _, own := range jobs {
+		count += own.Count()
+	}
+	shown, note := count, ""
 	switch {
 	case job.Split != nil:
 		shown = 1
@@ -167,8 +175,14 @@ func (c *cli) dryRun(ctx context.Context, sub api.Submission) error {
 	case job.Pending():
 		note = "the inputs are listed once the earlier runs have succeeded"
 	}
-	line := func(i int) string { return job.DisplayIn(i, cmp.Or(sub.Output, "OUTPUT")) }
-	preview := api.Preview{Name: job.Name, Count: job.Count(), Warnings: job.Doubts, Notes: job.Notes}
+	line := func(i int) string {
+		step := 0
+		for ; step < len(jobs)-1 && i >= jobs[step].Count(); step++ {
+			i -= jobs[step].Count()
+		}
+		return jobs[step].DisplayIn(i, cmp.Or(sub.Output, "OUTPUT"))
+	}
+	preview := api.Preview{Name: job.Name, Count: count, Warnings: job.Doubts, Notes: job.Notes}
 	return c.printPreview(ctx, preview, shown, line, note)
 }
 

@@ -34,7 +34,7 @@ func (c *cli) statusCommand() *cobra.Command {
 		if c.json {
 			return c.printWithTasks(ctx, run, id)
 		}
-		fmt.Fprintf(c.stdout, "%s\n%s\n\n", headline(run), summary(run))
+		fmt.Fprint(c.stdout, overview(run))
 		if err := c.printTasks(ctx, run, *all); err != nil || !view.Warned(run) {
 			return err
 		}
@@ -44,6 +44,19 @@ func (c *cli) statusCommand() *cobra.Command {
 		return err
 	})
 	return cmd
+}
+
+// overview describes a run and its steps.
+func overview(run api.Run) string {
+	text := headline(run) + "\n" + summary(run) + "\n\n"
+	if run.Steps == nil {
+		return text
+	}
+	t := newTable("STEP", "STATE", "TASKS")
+	for _, step := range run.Steps.All() {
+		t.row(step.Name, step.State, view.Tally(step.Counts))
+	}
+	return text + t.flush() + "\n"
 }
 
 func (c *cli) printRuns(ctx context.Context, all bool) error {
@@ -102,11 +115,11 @@ func (c *cli) printTasks(ctx context.Context, run api.Run, all bool) error {
 		}
 	}
 	// The overview has the running tasks without a pass over all the others.
-	overview, err := c.client().Watch(ctx, 0)
+	now, err := c.client().Watch(ctx, 0)
 	if err != nil {
 		return err
 	}
-	for _, a := range overview.Attempts {
+	for _, a := range now.Attempts {
 		if a.Run == run.ID && shown < maxRows {
 			row(a.Task)
 		}

@@ -35,16 +35,24 @@ func printWarnings(w io.Writer, r api.Report) {
 			fmt.Fprintf(w, "Other tasks have %s: see drover status --all %d\n", more, r.ID)
 			break
 		}
-		tasks := "task "
-		if group.Count > 1 {
-			tasks = "tasks "
-		}
-		tasks += joinInts(group.Tasks, " ")
-		if more := group.Count - len(group.Tasks); more > 0 {
-			tasks += " and " + view.Number(more) + " more"
-		}
-		fmt.Fprintln(w, printable("Warning for "+tasks+": "+group.Reason))
+		fmt.Fprintln(w, printable("Warning for "+tasksOf(group)+": "+group.Reason))
 	}
+}
+
+// tasksOf names the tasks of a group.
+func tasksOf(group api.Failure) string {
+	tasks := "task "
+	if group.Count > 1 {
+		tasks = "tasks "
+	}
+	tasks += joinInts(group.Tasks, " ")
+	if more := group.Count - len(group.Tasks); more > 0 {
+		tasks += " and " + view.Number(more) + " more"
+	}
+	if group.Step != "" {
+		tasks += " of step " + group.Step
+	}
+	return tasks
 }
 
 // newNotices returns the master's warnings that have come up during this command and were not returned before.

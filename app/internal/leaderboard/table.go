@@ -48,7 +48,7 @@ func Load(ctx context.Context, from Source, run api.RunID, limit int) (Table, er
 		return Table{}, err
 	}
 	var rows []*Row
-	err = view.EachTask(ctx, from, api.TaskQuery{Run: run}, func(t api.Task) bool {
+	err = view.EachTask(ctx, from, api.TaskQuery{Run: run, Items: true}, func(t api.Task) bool {
 		row := Row{Index: t.Index, State: t.State, Warned: t.Warning != "", Values: t.Values, Metrics: t.Metrics}
 		rows = append(rows, &row)
 		return len(rows) != limit

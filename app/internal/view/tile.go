@@ -166,7 +166,10 @@ func Model(g *api.GPU) string {
 
 // TaskName is "#3 temperature=300".
 func TaskName(t api.Task) string {
-	return strings.TrimSpace("#" + strconv.Itoa(t.Index) + " " + t.Label)
+	if t.Step != "" {
+		return strings.TrimSpace(t.Name() + " " + t.Label)
+	}
+	return strings.TrimSpace("#" + t.Name() + " " + t.Label)
 }
 
 // Describe says all that is known of a tile, in several lines.

@@ -75,8 +75,8 @@ func Tally(c api.Counts) string {
 		done += " (" + Number(c.Skipped) + " skipped)"
 	}
 	return Join(done, some(c.Warned, "with a warning"), some(c.Running, api.Running), some(c.Paused, api.Paused),
-		some(c.Waiting, api.Waiting), some(c.Stopped, api.Stopped), some(c.Failed, api.Failed),
-		some(c.Cancelled, api.Cancelled))
+		some(c.Waiting, api.Waiting), some(c.Stopped, api.Stopped), some(c.Rejected, api.Rejected),
+		some(c.Failed, api.Failed), some(c.Cancelled, api.Cancelled))
 }
 
 // Place writes where a task runs or ran.

@@ -8,6 +8,7 @@ import (
 
 	"drover/engine/api"
 	"drover/engine/internal/master/record"
+	"drover/engine/internal/protocol/messages"
 )
 
 // A catalog says which runs and workers there are, so that a submission or a connection can be checked
@@ -23,6 +24,9 @@ type catalog struct {
 func newCatalog(state *record.State) *catalog {
 	c := &catalog{names: map[api.RunID]string{}, byKey: map[string]api.RunID{}, workers: maps.Clone(state.Workers)}
 	for id, r := range state.Runs {
+		if id != messages.WholeRun(id) {
+			continue
+		}
 		c.names[id] = r.Name
 		if r.Order != nil {
 			c.byKey[r.Order.Marker] = id
@@ -41,7 +45,7 @@ func (c *catalog) apply(change *record.Change) {
 		if r.Deleted {
 			delete(c.names, r.ID)
 			maps.DeleteFunc(c.byKey, func(_ string, id api.RunID) bool { return id == r.ID })
-		} else if r.Order != nil {
+		} else if r.Order != nil && r.ID == messages.WholeRun(r.ID) {
 			c.names[r.ID], c.byKey[r.Order.Marker] = r.Run.Name, r.ID
 		}
 	}

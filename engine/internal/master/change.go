@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
 	"drover/engine/api"
-	"drover/engine/internal/files/collect"
-	"drover/engine/internal/master/record"
+	"drover/engine/internal/files/outdir"
 	"drover/engine/internal/master/scheduler"
 	"drover/engine/internal/master/view"
 	"drover/engine/internal/protocol/rpc"
@@ -23,28 +22,35 @@ type changes struct{ *Master }
 
 func (c changes) preview(_ context.Context, q api.Change) (api.Impact, error) {
 	return c.carryOut(q, func(change scheduler.Change, v *view.Run) (api.Impact, error) {
-		return ask(c.loop, func() (api.Impact, error) { return c.loop.s.Read.Impact(change, v.Run) })
+		return ask(c.loop, func() (api.Impact, error) { return c.loop.s.Read.Impact(change, v.Stored()...) })
 	})
 }
 
 func (c changes) make(ctx context.Context, q rpc.ChangeRequest) (api.Impact, error) {
 	s := c.loop.s
 	im, err := c.carryOut(q.Change, func(change scheduler.Change, v *view.Run) (im api.Impact, err error) {
-		var gone scheduler.FilesGone
-		if q.Retry != nil || len(q.Add) > 0 {
+		var gone filesGone
+		if q.Retry != nil || len(q.Add) > 0 || change.Reopen {
 			gone, err = controls(c).revisit(ctx, v)
-			if err != nil {
+			if err := cmp.Or(err, makeRoom(change, v)); err != nil {
 				return im, err
 			}
 		}
 		err = c.loop.durably(ctx, func() (err error) {
-			s.Runs.Unarchive(v.Run)
+			s.Runs.Unarchive(v.Stored()...)
 			im, err = s.Runs.Change(change, q.Visible)
 			if err == nil {
-				s.Runs.Tell(q.Run, gone)
+				gone.tell(s)
 			}
 			return err
 		})
+		if err == nil && change.Order != nil {
+			for _, step := range v.StepViews {
+				if !slices.ContainsFunc(change.Steps, func(kept scheduler.Change) bool { return kept.Run == step.ID }) {
+					err = errors.Join(err, outdir.SetStepAside(v.Output, step.StepName()))
+				}
+			}
+		}
 		return im, err
 	})
 	if err != nil {
@@ -71,103 +77,43 @@ func (c changes) carryOut(q api.Change, act func(scheduler.Change, *view.Run) (a
 			return api.Impact{}, err
 		}
 		job := cmp.Or(change.Order, change.Base).Job
-		command := nextCommand(v, change, job)
+		effects, err := rehearse(q, &change, v)
+		if err != nil {
+			return api.Impact{}, err
+		}
 		im, err := act(change, v)
 		if errors.Is(err, scheduler.ErrOvertaken) && try < tries {
 			continue
 		}
-		im.Run, im.Command, im.Summary = v.Summary, command, view.Summarize(im, change.Base.Job, job)
+		im.Rejected, im.Accepted, im.Retired = effects.Rejected, effects.Accepted, effects.Retired
+		if q.Redo != nil {
+			im = effects
+		}
+		im.Run, im.Command, im.Summary = v.Summary, nextCommand(v, change), view.Summarize(im, change.Base.Job, job)
+		if q.Redo != nil && !change.Reopen {
+			im.Summary = "All results are up to date."
+		} else if q.Redo != nil && im.Redone+im.Rejected+im.Accepted+im.Retired == 0 {
+			im.Summary = "No task has to run again."
+		}
 		return im, err
 	}
 }
 
-func (c changes) workOut(q api.Change, v *view.Run) (change scheduler.Change, err error) {
-	change = scheduler.Change{Run: q.Run, Base: v.Order}
-	if q.Stop != nil {
-		change.Stop, err = v.Select(*q.Stop)
+// rehearse finds out what follows from a redo or a changed cut-off, and whether the run must be reopened for it.
+func rehearse(q api.Change, change *scheduler.Change, v *view.Run) (im api.Impact, err error) {
+	was, job := change.Base.Job, cmp.Or(change.Order, change.Base).Job
+	sameKeep := func(a, b *runfile.Job) bool { return a.Keep == b.Keep && reflect.DeepEqual(a.Step, b.Step) }
+	judges := !sameKeep(was, job) || !slices.EqualFunc(was.Steps, job.Steps, sameKeep) || was.HasRetired()
+	if q.Redo == nil && !judges || q.Redo != nil && !mayRunTasks(*change, v) {
+		return im, nil
 	}
-	if q.Retry != nil && err == nil {
-		change.Retry, err = v.Select(*q.Retry)
-		change.RetryAll = len(change.Retry) == 0
-	}
+	after, err := scheduler.Rehearse(*change, time.Now(), v.Stored()...)
 	if err != nil {
-		return change, usage(err)
+		return im, err
 	}
-	if len(q.Add)+len(q.Set) > 0 {
-		change.Order, err = c.revise(q, v)
-	}
-	if change.Order != nil && change.Order.Count() > v.TaskCount() {
-		change.Sifted = sift(new(collect.Sieve), change.Order.Job, v.Output, v.TaskCount())
-	}
-	return change, err
-}
-
-// revise returns the run's order with the change made, or nil if that changes nothing.
-func (c changes) revise(q api.Change, v *view.Run) (*record.Order, error) {
-	was := v.Order.Job
-	src := runfile.Source{Dir: cmp.Or(q.Dir, was.Dir), Set: q.Set, Env: v.Order.Env, Remote: c.hasOtherHosts()}
-	job, err := was.Revise(src, q.Add, c.library.panels)
-	if err != nil || job == was {
-		return nil, err
-	}
-	if len(v.Order.Revisions) == record.MaxRevisions {
-		return nil, usage(fmt.Errorf("run %d has been changed %d times, which is the limit: start a new run",
-			v.ID, record.MaxRevisions))
-	}
-	if job.Profile != was.Profile || job.Resources != was.Resources {
-		if err := c.checkNeeds(job, v.Order); err != nil {
-			return nil, err
-		}
-	}
-	var typed []string
-	for _, assignment := range q.Set {
-		typed = append(typed, "set "+assignment)
-	}
-	for _, addition := range q.Add {
-		typed = append(typed, "add "+addition)
-	}
-	order := v.Order.Revised(job, typed, time.Now())
-	switch {
-	case job.Split != nil:
-	case job.Watch != nil:
-		order.Weights = job.WeightsFrom(0)
-	case job.Count() != was.Count() || job.Weight != was.Weight || !slices.Equal(job.WeightList, was.WeightList):
-		order.Weights, err = job.Weights()
-	}
-	return order, err
-}
-
-// checkNeeds refuses resources that the run's profile or workers could never give.
-func (c changes) checkNeeds(job *runfile.Job, order *record.Order) error {
-	if err := checkProfile(c.library, job); err != nil {
-		return &runfile.Error{Key: "profile", Message: err.Error()}
-	}
-	revised := *order
-	revised.Job = job
-	reason, err := read(c.loop, func() string { return c.loop.s.Read.Impossible(&revised) })
-	if reason != "" {
-		return &runfile.Error{Key: "resources", Message: "a task " + reason}
-	}
-	return err
-}
-
-// nextCommand returns the command of a task that the change adds, retries or revises, or "".
-func nextCommand(v *view.Run, change scheduler.Change, job *runfile.Job) string {
-	if job.Split == nil && job.Count() > v.TaskCount() {
-		return job.DisplayIn(v.TaskCount(), v.Output)
-	}
-	if job.StartsLike(change.Base.Job) {
-		return ""
-	}
-	next := func(row record.Task) bool {
-		retried := change.RetryAll && (row.Status == record.Failed || row.Status == record.Cancelled)
-		return retried || row.Status == record.Waiting
-	}
-	if len(change.Retry) > 0 {
-		return job.DisplayIn(change.Retry[0], v.Output)
-	}
-	for index := range v.Tasks.Where(next) {
-		return job.DisplayIn(v.Layout().Task(index), v.Output)
-	}
-	return ""
+	view.Compare(&im, v, after, q.Redo != nil)
+	moved := after.Summary.Counts != v.Summary.Counts && v.Outcome != ""
+	change.Reopen = moved || im.Rejected+im.Accepted+im.Retired > 0 ||
+		q.Redo != nil && (im.Redone > 0 || v.Outcome != api.Succeeded || !job.FinishesLike(was))
+	return im, nil
 }

@@ -24,7 +24,7 @@ type collector struct {
 
 func taskOf(v *view.Run, index int) collect.Task {
 	t := collect.Task{
-		Job: v.Order.JobOf(v.Tasks.Get(index)), Output: v.Output, Marker: v.Order.Marker,
+		Job: v.Order.JobAt(int(v.Tasks.Get(index).Revision)), Output: v.Output, Marker: v.Order.Marker,
 		Index: index, Count: v.TaskCount(), Replace: v.Tasks.Get(index).Replaces,
 	}
 	if v.Order.Blocks != nil {
@@ -33,7 +33,7 @@ func taskOf(v *view.Run, index int) collect.Task {
 	return t
 }
 
-// collect carries out effects of the kinds Collect and Uncollect.
+// collect carries out effects of the kinds Collect, Uncollect and SetAside.
 func (r runWork) collect(effects []scheduler.Effect) {
 	r.collector.turn.Lock()
 	defer r.collector.turn.Unlock()
@@ -41,6 +41,10 @@ func (r runWork) collect(effects []scheduler.Effect) {
 		task := taskOf(r.run, e.Index)
 		if e.Kind == scheduler.Uncollect {
 			task.Withdraw()
+			continue
+		}
+		if e.Kind == scheduler.SetAside {
+			r.answer(scheduler.SetAsideDone{Index: e.Index, Err: r.setAside(e.Index)})
 			continue
 		}
 		result := scheduler.Collected{Index: e.Index, Serial: e.Serial}
@@ -97,7 +101,7 @@ func goneTasks(v *view.Run, all bool) (gone []int) {
 func filesExist(task collect.Task, row record.Task) bool {
 	declared, err := task.Outputs()
 	// The merge and the final step read the task's folder, not the collected files.
-	needsFolder := task.Job.Final != nil || len(task.Job.Merges) > 0
+	needsFolder := task.Job.Final != nil || task.Job.Step != nil || len(task.Job.Merges) > 0
 	if err != nil || !needsFolder && !row.Uncollected && task.Gathered() {
 		return true
 	}

@@ -1,7 +1,9 @@
 package master
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -20,7 +22,7 @@ type controls struct{ *Master }
 
 func (c controls) run(ctx context.Context, q rpc.ControlRequest) (before api.Run, err error) {
 	var v *view.Run
-	var gone scheduler.FilesGone
+	var gone filesGone
 	if q.Action == api.Retry || q.Action == api.Resume {
 		v, err = monitor(c).view(q.Run)
 		if err == nil && (v.Outcome != api.Succeeded || len(q.Tasks) > 0) {
@@ -34,11 +36,11 @@ func (c controls) run(ctx context.Context, q rpc.ControlRequest) (before api.Run
 	err = c.loop.durably(ctx, func() (err error) {
 		before, _ = s.Read.Summary(q.Run)
 		if q.Action == api.Retry {
-			s.Runs.Unarchive(v.Run)
+			s.Runs.Unarchive(v.Stored()...)
 		}
 		err = s.Runs.Control(q.Control, q.Visible)
-		if err == nil && v != nil {
-			s.Runs.Tell(q.Run, gone)
+		if err == nil {
+			gone.tell(s)
 		}
 		return err
 	})
@@ -50,15 +52,27 @@ func (c controls) run(ctx context.Context, q rpc.ControlRequest) (before api.Run
 
 // revisit gets a run ready to go on. It reads its panel's timeouts, makes its folder again if that has been removed,
 // and finds the tasks whose files are gone.
-func (c controls) revisit(ctx context.Context, v *view.Run) (gone scheduler.FilesGone, err error) {
-	gone.All = !outdir.Marked(v.Output, v.Order.Marker)
-	if gone.All {
+func (c controls) revisit(ctx context.Context, v *view.Run) (filesGone, error) {
+	all := !outdir.Marked(v.Output, v.Order.Marker)
+	if all {
 		if err := outdir.Reclaim(v.Output, v.Order.Marker, v.RunFile()); err != nil {
-			return gone, err
+			return nil, err
 		}
 	}
-	gone.Tasks = append(goneTasks(v, gone.All), gatherAgain(ctx, v)...)
-	return gone, c.library.reload(v.Panel)
+	gone := filesGone{}
+	for _, step := range v.WithTasks() {
+		gone[step.ID] = scheduler.FilesGone{All: all, Tasks: append(goneTasks(step, all), gatherAgain(ctx, step)...)}
+	}
+	return gone, cmp.Or(claimSteps(v.Order, v.Output), c.library.reload(v.Panel))
+}
+
+// filesGone holds what is missing of a run, or of each of its steps.
+type filesGone map[api.RunID]scheduler.FilesGone
+
+func (g filesGone) tell(s *scheduler.Scheduler) {
+	for _, id := range slices.Sorted(maps.Keys(g)) {
+		s.Runs.Tell(id, g[id])
+	}
 }
 
 func (c controls) worker(ctx context.Context, q api.WorkerControl) (rpc.Nothing, error) {

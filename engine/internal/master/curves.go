@@ -92,10 +92,14 @@ func (c *curves) read(ctx context.Context, q api.CurveQuery) ([]api.Curve, error
 	if err != nil {
 		return nil, err
 	}
+	v, q.Metric = v.MetricOf(q.Step, q.Metric)
+	if v == nil {
+		return []api.Curve{}, nil
+	}
 	var written chan struct{}
 	live, err := read(c.loop, func() map[int][]series.Curve {
 		written = c.written
-		return c.loop.s.Read.LiveCurves(q.Run)
+		return c.loop.s.Read.LiveCurves(v.ID)
 	})
 	if err != nil {
 		return nil, err

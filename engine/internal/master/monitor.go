@@ -93,10 +93,7 @@ func (m monitor) view(id api.RunID) (*view.Run, error) {
 		return nil, err
 	}
 	v.Summary = m.noteStuck([]api.Run{v.Summary})[0]
-	if v.Order == nil {
-		v.Run, err = m.store.read(v.RunRow)
-	}
-	return v, err
+	return v, m.store.complete(v)
 }
 
 func (m monitor) report(_ context.Context, id api.RunID) (api.Report, error) {
@@ -111,6 +108,9 @@ func (m monitor) tasks(_ context.Context, q api.TaskQuery) (api.TaskPage, error)
 	v, err := m.view(q.Run)
 	if err != nil {
 		return api.TaskPage{}, err
+	}
+	if q.Step != "" && v.Step(q.Step) == nil {
+		return api.TaskPage{}, view.NoStep(v.RunRow, q.Step)
 	}
 	return v.Page(q), nil
 }

@@ -25,10 +25,10 @@ import (
 // report writes report.json for a run that has ended, and tells the user.
 func (r runWork) report() {
 	v, l := r.run, r.loop
-	r.log.Info("run ended", "run", v.ID, "state", v.Outcome)
 	var err error
-	// There is no order if the run's replay has failed.
-	if v.Order != nil {
+	// There is no order if the run's replay has failed. A step is in the report of its run.
+	if v.Order != nil && v.StepName() == "" {
+		r.log.Info("run ended", "run", v.ID, "state", v.Outcome)
 		err = r.writeFolder()
 		if l.ctx.Err() != nil {
 			return // the next master writes it
@@ -52,6 +52,10 @@ func (r runWork) report() {
 // writeFolder writes run.toml if the run has been revised, and report.json if the run has ended.
 func (r runWork) writeFolder() (err error) {
 	v, l := r.run, r.loop
+	if err := r.store.complete(v); err != nil {
+		l.post(func() { l.s.Runs.Written(v.ID, v.Revision) })
+		return err
+	}
 	turn, _ := r.work.writing.LoadOrStore(v.ID, new(sync.Mutex))
 	turn.(*sync.Mutex).Lock()
 	defer turn.(*sync.Mutex).Unlock()
@@ -95,14 +99,14 @@ func writeReport(ctx context.Context, out io.Writer, v *view.Run) error {
 	_, _ = w.WriteString(",\n  \"tasks\": [\n")
 	tasks := json.NewEncoder(w)
 	tasks.SetEscapeHTML(false)
-	for index := range v.TaskCount() {
-		if index == 0 {
-			_, _ = w.WriteString("    ")
-		} else {
-			_, _ = w.WriteString("  , ")
-		}
-		if err := errors.Join(ctx.Err(), tasks.Encode(v.Task(index))); err != nil {
-			return err
+	separator := "    "
+	for _, step := range v.WithTasks() {
+		for index := range step.TaskCount() {
+			_, _ = w.WriteString(separator)
+			separator = "  , "
+			if err := errors.Join(ctx.Err(), tasks.Encode(step.Task(index))); err != nil {
+				return err
+			}
 		}
 	}
 	_, _ = w.WriteString("  ]\n}\n")

@@ -42,7 +42,9 @@ func (s *stagingServer) accepted(_ context.Context, worker string, id messages.A
 		switch held := s.loop.s.Read.Holder(id.Run, id.Index, 0); {
 		case held.Worker == worker && held.ID == id:
 			s.cleanUpAfter(id.Run, held.Output)
-			return staging.Task{Job: held.Job, Output: held.Output, Number: held.Number, Folder: held.Folder}, nil
+			return staging.Task{
+				Job: held.Job, Output: held.Output, Number: held.Number, Folder: held.Folder, Folders: inputFolders(held),
+			}, nil
 		case s.loop.s.Read.Peer(worker).ID == "":
 			// A worker that was lost may get its attempts back once it has said Hello.
 			return staging.Task{}, staging.ErrLater
@@ -82,6 +84,12 @@ const lookTime = 5 * time.Second
 // holderOf returns the attempt that is writing at a path, if there is one, and the rest of the path.
 func (s *stagingServer) holderOf(p api.RunPath) (held scheduler.Holder, rest string) {
 	inTasks, ok := strings.CutPrefix(p.Path, "tasks/")
+	inSteps, isStep := strings.CutPrefix(p.Path, "steps/")
+	if isStep {
+		var name string
+		name, inTasks, ok = strings.Cut(inSteps, "/")
+		p.Run, _ = read(s.loop, func() api.RunID { return s.loop.s.Read.StepID(p.Run, name) })
+	}
 	folder, rest, _ := strings.Cut(inTasks, "/")
 	if index, err := strconv.Atoi(folder); ok && err == nil {
 		held, _ = read(s.loop, func() scheduler.Holder { return s.loop.s.Read.Holder(p.Run, index, rankOf(rest)) })

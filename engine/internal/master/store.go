@@ -2,6 +2,7 @@ package master
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,8 +13,11 @@ import (
 
 	"drover/engine/api"
 	"drover/engine/home"
+	"drover/engine/internal/files/outdir"
 	"drover/engine/internal/master/journal"
 	"drover/engine/internal/master/record"
+	"drover/engine/internal/master/view"
+	"drover/engine/internal/protocol/messages"
 	"drover/transport"
 )
 
@@ -30,8 +34,9 @@ type store struct {
 	due   atomic.Bool
 	asked bool
 
-	mu     sync.Mutex
-	recent *record.Run
+	mu sync.Mutex
+	// recent holds the run that was read last, with its steps.
+	recent map[api.RunID]*record.Run
 }
 
 // slack is how far the journal may grow past twice its base.
@@ -39,6 +44,7 @@ const slack = 256 << 10
 
 func openStore(h home.Home) (*store, *record.State, error) {
 	s, state := &store{history: filepath.Join(h.State, "history")}, record.New()
+	s.recent = map[api.RunID]*record.Run{}
 	var err error
 	s.journal, err = journal.Open(filepath.Join(h.State, "journal"), replayInto(state))
 	if err != nil {
@@ -49,7 +55,7 @@ func openStore(h home.Home) (*store, *record.State, error) {
 		entries, _ := os.ReadDir(s.history)
 		for _, e := range entries {
 			id, _ := strconv.Atoi(strings.TrimSuffix(e.Name(), ".gz"))
-			s.lastRun = max(s.lastRun, api.RunID(id))
+			s.lastRun = max(s.lastRun, messages.WholeRun(api.RunID(id)))
 		}
 	}
 	return s, state, nil
@@ -163,24 +169,35 @@ func (s *store) archive(id api.RunID) string {
 	return filepath.Join(s.history, fmt.Sprintf("%d.gz", id))
 }
 
+// complete fills in those of a run and its steps that are only in their archives.
+func (s *store) complete(v *view.Run) (err error) {
+	for _, part := range append([]*view.Run{v}, v.StepViews...) {
+		if part.Order == nil && err == nil {
+			part.Run, err = s.read(part.RunRow)
+		}
+	}
+	return err
+}
+
 // read returns a copy of the archived run with that row. The last
 // one read is kept, since a client asks for its tasks page by page.
 func (s *store) read(row record.RunRow) (*record.Run, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.recent == nil || s.recent.ID != row.ID || !s.recent.Ended.Equal(row.Ended) ||
-		s.recent.Revision != row.Revision {
+	number := messages.WholeRun(row.ID)
+	maps.DeleteFunc(s.recent, func(id api.RunID, _ *record.Run) bool { return messages.WholeRun(id) != number })
+	if r := s.recent[row.ID]; r == nil || !r.Ended.Equal(row.Ended) || r.Revision != row.Revision {
 		state := record.New()
 		if err := journal.ReadArchive(s.archive(row.ID), replayInto(state)); err != nil {
 			const text = "the tasks of run %d cannot be read (%w); %s may still have its report"
-			return nil, fmt.Errorf(text, row.ID, err, row.Output)
+			return nil, fmt.Errorf(text, number, err, outdir.Root(row.Output))
 		}
-		s.recent = state.Runs[row.ID]
-		if s.recent == nil {
-			return nil, fmt.Errorf("%s does not hold run %d", s.archive(row.ID), row.ID)
+		if state.Runs[row.ID] == nil {
+			return nil, fmt.Errorf("%s does not hold run %d", s.archive(row.ID), number)
 		}
+		s.recent[row.ID] = state.Runs[row.ID]
 	}
-	run := s.recent.Copy()
+	run := s.recent[row.ID].Copy()
 	run.RunRow = row
 	return run, nil
 }

@@ -3,6 +3,7 @@ package master
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -92,8 +93,10 @@ func (s *submissions) check(q *api.Submission) (*record.Order, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkProfile(s.library, job); err != nil {
-		return nil, &runfile.Error{File: q.File, Key: "profile", Message: err.Error()}
+	for _, own := range append([]*runfile.Job{job}, job.Steps...) {
+		if err := checkProfile(s.library, own); err != nil {
+			return nil, &runfile.Error{File: q.File, Key: "profile", Message: err.Error()}
+		}
 	}
 	order := &record.Order{Job: job, Env: q.Env, Weights: weights, Elsewhere: s.config.NoLocalWorker}
 	for _, name := range job.After {
@@ -155,8 +158,10 @@ func (s *submissions) prepare(q rpc.Submission) (none scheduler.Submission, err 
 			q.Limits.Restrict(filepath.Join(output, c.Diff))
 		}
 	}
-	sifted := sift(new(collect.Sieve), order.Job, output, 0)
-	return scheduler.Submission{Order: order, Output: output, Environment: environment, Sifted: sifted}, nil
+	sub := scheduler.Submission{Order: order, Output: output, Environment: environment}
+	sub.Sifted = sift(new(collect.Sieve), order.Job, output, 0)
+	sub.Steps, err = ordersOfSteps(order, output, nil)
+	return sub, cmp.Or(err, claimSteps(order, output))
 }
 
 func claimFolder(q rpc.Submission, job *runfile.Job) (output string, err error) {
@@ -189,9 +194,12 @@ func (s *submissions) preview(_ context.Context, q api.Submission) (api.Preview,
 	}
 	const shown = 5
 	job := order.Job
-	p := api.Preview{Name: job.Name, Count: job.Count(), Commands: []string{}, Warnings: job.Doubts, Notes: job.Notes}
-	for index := range min(max(p.Count, 1), shown) {
-		p.Commands = append(p.Commands, job.Display(index))
+	p := api.Preview{Name: job.Name, Commands: []string{}, Warnings: job.Doubts, Notes: job.Notes}
+	for _, own := range job.WithTasks() {
+		p.Count += own.Count()
+		for index := range min(max(own.Count(), 1), max(shown/max(len(job.Steps), 1), 1)) {
+			p.Commands = append(p.Commands, own.Display(index))
+		}
 	}
 	p.PeakGPUMemory, err = read(s.loop, func() int64 { return s.loop.s.Read.Peak(job.Panel) })
 	return p, err
@@ -204,6 +212,9 @@ func (s *submissions) plan(ctx context.Context, q api.Submission) (api.Plan, err
 	}
 	if err != nil {
 		return api.Plan{}, err
+	}
+	if len(order.Job.Steps) > 0 {
+		return api.Plan{}, usage(errors.New("plan compares the strategies for one command; give it a run without steps"))
 	}
 	forecast, err := read(s.loop, func() scheduler.Forecast { return s.loop.s.Read.Forecast(order) })
 	if err != nil {

@@ -2,19 +2,13 @@ package master
 
 import (
 	"context"
-	"errors"
-	"slices"
 	"sync"
 
 	"drover/engine/api"
 	"drover/engine/internal/contain"
-	"drover/engine/internal/files/collect"
-	"drover/engine/internal/master/record"
 	"drover/engine/internal/master/scheduler"
 	"drover/engine/internal/master/view"
-	"drover/engine/internal/master/watch"
 	"drover/engine/internal/poll"
-	"drover/engine/runfile"
 )
 
 // work starts the goroutines that carry out the scheduler's effects. It belongs to the loop.
@@ -90,7 +84,7 @@ func (w *work) begin(effects []scheduler.Effect) {
 		case e.Kind == scheduler.Alert:
 			r := runWork{Master: w.Master, run: v}
 			r.start(workReporting, func() { r.notify("failure") })
-		case e.Kind == scheduler.Collect || e.Kind == scheduler.Uncollect:
+		case e.Kind == scheduler.Collect || e.Kind == scheduler.Uncollect || e.Kind == scheduler.SetAside:
 			collecting[v] = append(collecting[v], e)
 		case v.Outcome == "":
 			runWork{w.Master, w.scope(v.ID), v}.perform(e.Kind)
@@ -140,59 +134,4 @@ func (w *work) countPolls() {
 		w.loop.s.Runs.Polled(polls.Minus(w.polled))
 		w.polled = polls
 	}
-}
-
-// sift finds, among a job's tasks from the given one on, those that must not run.
-func sift(s *collect.Sieve, job *runfile.Job, output string, from int) scheduler.Sifted {
-	done, refused := s.Sift(job, output, from)
-	return scheduler.Sifted{Done: done, Refused: refused}
-}
-
-func (r runWork) listInputs() {
-	listed := scheduler.Listed{Base: r.run.Order, Order: new(*r.run.Order)}
-	order := listed.Order
-	order.Job, listed.Err = order.Job.Resolve()
-	if listed.Err == nil {
-		order.Weights, listed.Err = order.Job.Weights()
-		listed.Sifted = sift(new(collect.Sieve), order.Job, r.run.Output, 0)
-	}
-	r.answer(listed)
-}
-
-func (r runWork) watchInputs() {
-	v := r.run
-	own := []string{v.Output, collect.Dir(v.Order.Job, v.Output)}
-	config := watch.Config{Order: v.Order, Poller: r.poller, Stop: r.untilLastScan, Exclude: own}
-	var sieve collect.Sieve
-	err := watch.Glob(r.untilStop, config, func(growth record.Growth) {
-		// The user may revise the job at any moment.
-		for errors.Is(r.grow(growth, &sieve), scheduler.ErrOvertaken) {
-			sieve = collect.Sieve{}
-		}
-	})
-	if r.untilStop.Err() == nil {
-		r.answer(scheduler.WatchEnded{Err: err})
-	}
-}
-
-// grow adds the tasks of new files to the run's order as it is now.
-func (r runWork) grow(growth record.Growth, sieve *collect.Sieve) error {
-	s, id := r.loop.s, r.run.ID
-	order, err := read(r.loop, func() *record.Order { return s.Read.Order(id) })
-	if order == nil {
-		return err
-	}
-	had, job := order.Count(), order.Job.Grow(growth.Paths)
-	if weights := job.WeightsFrom(had); weights != nil {
-		// Tasks that were stored without a weight have counted as 1.
-		growth.Weights = slices.Concat(slices.Repeat([]float32{1}, had-len(order.Weights)), weights)
-	}
-	grown := scheduler.Grown{Growth: growth, Sifted: sift(sieve, job, r.run.Output, had)}
-	return r.loop.do(func() error {
-		if s.Read.Order(id) != order {
-			return scheduler.ErrOvertaken
-		}
-		s.Runs.Tell(id, grown)
-		return nil
-	})
 }

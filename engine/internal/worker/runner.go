@@ -11,6 +11,7 @@ import (
 	"drover/engine/internal/contain"
 	"drover/engine/internal/files/checkpoint"
 	"drover/engine/internal/files/executable"
+	"drover/engine/internal/files/filemark"
 	"drover/engine/internal/protocol/messages"
 	"drover/engine/internal/protocol/ranks"
 	"drover/engine/internal/worker/supervisor"
@@ -84,9 +85,9 @@ func (r *runner) run(a *attempt) (end messages.End) {
 		return messages.End{Outcome: messages.Failed, Code: -1, Reason: err.Error()}
 	}
 
-	hashes := a.hashScripts(at)
+	hashes, inputs := a.hashScripts(at), filemark.Begin(a.run.Recipe.Files(a.Values), at.copies())
 	end = r.execute(a, spec)
-	end.Hashes = hashes
+	end.Hashes, end.Files = hashes, inputs.End()
 	if end.Outcome == messages.Succeeded && len(a.run.Recipe.Merges) > 0 && a.ownsOutputs() {
 		r.merger.inspect(a, at, &end)
 	}
@@ -128,12 +129,11 @@ func (r *runner) specFor(a *attempt, at site) (supervisor.Spec, error) {
 	if a.Block != nil {
 		place.Block = *a.Block
 	}
-	var task runfile.Task
-	if at.workspace != nil {
-		task, err = job.RenderAt(a.Values, place, at.workspace.Root)
-	} else {
-		task, err = job.Render(a.Values, place)
+	place.Inputs, err = a.stepInputs(at)
+	if err != nil {
+		return supervisor.Spec{}, err
 	}
+	task, err := job.RenderAt(a.Values, place, at.copies())
 	if err != nil {
 		return supervisor.Spec{}, err
 	}
@@ -146,10 +146,13 @@ func (r *runner) specFor(a *attempt, at site) (supervisor.Spec, error) {
 		base = WithDrover(base, exe)
 	}
 	env := slices.Concat(ranks.Inherited(job, base, len(a.GPUs)), task.Env, []string{
-		"DROVER_RUN=" + strconv.Itoa(int(a.ID.Run)), "DROVER_ATTEMPT=" + strconv.Itoa(a.Number),
+		"DROVER_RUN=" + strconv.Itoa(int(messages.WholeRun(a.ID.Run))), "DROVER_ATTEMPT=" + strconv.Itoa(a.Number),
 		"DROVER_INDEX=" + strconv.Itoa(a.task()), "DROVER_COUNT=" + strconv.Itoa(a.Count), "DROVER_OUT=" + at.out,
 		"CUDA_VISIBLE_DEVICES=" + visible, "CUDA_DEVICE_ORDER=PCI_BUS_ID",
 	}, member.env)
+	if job.Step != nil {
+		env = append(env, "DROVER_STEP="+job.Step.Name)
+	}
 	if !a.ownsOutputs() {
 		task.Outputs = nil
 	}

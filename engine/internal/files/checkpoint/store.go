@@ -250,3 +250,6 @@ func (s Store) setAside(files Listing) error {
 	}
 	return nil
 }
+
+// Forget drops what is kept of the task's checkpoints, so that its next attempt starts from nothing.
+func (s Store) Forget() error { return os.RemoveAll(s.path(".")) }

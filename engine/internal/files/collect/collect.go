@@ -25,7 +25,7 @@ func Dir(job *runfile.Job, outputDir string) string {
 	if job.Collect != nil && job.Collect.Dir != "" {
 		return job.Collect.Dir
 	}
-	return filepath.Join(outputDir, "collected")
+	return filepath.Join(outdir.Root(outputDir), "collected")
 }
 
 // A Task is one task of a run.

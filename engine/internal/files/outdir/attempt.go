@@ -10,7 +10,6 @@ import (
 	"strings"
 	"syscall"
 
-	"drover/engine/api"
 	"drover/engine/internal/files/atomicfile"
 )
 
@@ -20,7 +19,7 @@ import (
 // number of the task's earlier attempts that were lost.
 
 // Task is the path of a task's folder.
-func Task(dir string, index int) string { return filepath.Join(dir, api.TaskDir(index)) }
+func Task(dir string, index int) string { return filepath.Join(Root(dir), TaskInRoot(dir, index)) }
 
 // Lost is where [Fence] has put the task's folder of that number.
 func Lost(dir string, index, folder int) string {
@@ -40,13 +39,14 @@ func Attempt(dir string, index, folder int) (string, error) {
 	if err := Fence(dir, index, folder); err != nil {
 		return "", err
 	}
-	l := link(dir, index, folder)
-	for _, parent := range []string{filepath.Dir(l), filepath.Join(dir, "tasks")} {
+	l, tasks := link(dir, index, folder), filepath.Dir(Task(dir, index))
+	for _, parent := range []string{filepath.Dir(l), tasks} {
 		if err := os.Mkdir(parent, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
 			return "", err
 		}
 	}
-	if err := os.Symlink("../tasks", l); err != nil && !errors.Is(err, fs.ErrExist) {
+	target, _ := filepath.Rel(filepath.Dir(l), tasks) // both start with dir's root
+	if err := os.Symlink(target, l); err != nil && !errors.Is(err, fs.ErrExist) {
 		return Task(dir, index), nil // the file system has no links, or is full, which the next write reports
 	}
 	return filepath.Join(l, strconv.Itoa(index)), nil

@@ -2,6 +2,7 @@ package staging
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"drover/engine/api"
+	"drover/engine/internal/files/outdir"
 	"drover/engine/internal/protocol/mesh"
 	"drover/engine/internal/protocol/messages"
 	"drover/engine/runfile"
@@ -20,6 +22,8 @@ type Task struct {
 	Output string
 	// Number and Folder are as in [messages.Start].
 	Number, Folder int
+	// Folders are those of earlier steps that it needs a copy of.
+	Folders []string
 }
 
 // A MasterConfig ties staging to the master. The functions are called from several goroutines.
@@ -81,9 +85,10 @@ func (m *Master) Forget(run api.RunID, output string) {
 	m.mu.Lock()
 	delete(m.runs, run)
 	m.mu.Unlock()
+	output = outdir.Root(output)
 	entries, _ := os.ReadDir(output)
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), incoming) {
+		if strings.HasPrefix(entry.Name(), fmt.Sprintf("%s%d.", incoming, run)) {
 			_ = os.RemoveAll(filepath.Join(output, entry.Name()))
 		}
 	}

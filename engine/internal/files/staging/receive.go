@@ -87,12 +87,12 @@ func DiskAtFault(output string, err error) bool {
 }
 
 func (m *Master) store(ctx context.Context, from string, task Task, d delivery) error {
-	root, err := os.OpenRoot(task.Output)
+	root, err := os.OpenRoot(outdir.Root(task.Output))
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	arrival, folder := incoming+d.Attempt.String(), api.TaskDir(task.indexOf(d.Attempt))
+	arrival, folder := incoming+d.Attempt.String(), outdir.TaskInRoot(task.Output, task.indexOf(d.Attempt))
 	if err := root.MkdirAll(arrival, 0o777); err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func (b *Workspace) Stage(ctx context.Context, id messages.AttemptID, job *runfi
 	}
 	var held []string
 	release = func() { b.release(held) }
-	if len(job.Stage) == 0 {
+	if len(job.Stage) == 0 && (job.Step == nil || len(job.Step.Inputs) == 0) {
 		return release, nil
 	}
 	// The whole step is repeated, because a restarted master sends no file until it has listed the inputs again.

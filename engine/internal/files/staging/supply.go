@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"drover/engine/api"
+	"drover/engine/internal/files/outdir"
 	"drover/engine/internal/protocol/messages"
 )
 
@@ -46,9 +47,9 @@ func (m *Master) listInputs(ctx context.Context, from string, id messages.Attemp
 		return nil, err
 	}
 	// A staged folder often contains the output folder, which is skipped.
-	output, _ := os.Stat(task.Output)
+	output, _ := os.Stat(outdir.Root(task.Output))
 	var inputs []input
-	for _, path := range paths {
+	for _, path := range append(paths, task.Folders...) {
 		err := walk(path, []fs.FileInfo{output}, func(path string, info fs.FileInfo) (err error) {
 			if len(inputs) == MaxFiles {
 				return fmt.Errorf("a task can stage up to %d files", MaxFiles)

@@ -19,7 +19,7 @@ import (
 
 // Version is the format of the file and of the records that drover puts in it.
 // Records of earlier versions open as they are. Version 2 added packed tables and gangs of a given size, and version 3
-// revised jobs and stopped tasks, which an earlier release would misread.
+// revised jobs, steps, and stopped and rejected tasks, which an earlier release would misread.
 const Version = 3
 
 // MaxRecord is the longest record, in bytes.

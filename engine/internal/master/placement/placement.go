@@ -85,6 +85,9 @@ type Queue struct {
 	Passed int
 	// Most, unless zero, is how many more of its tasks may start.
 	Most int
+	// Family is shared by the steps of one run, and nil for any other. Of those, the higher Step goes first.
+	Family *Family
+	Step   int
 	// Checkpoints is set if its tasks can go on elsewhere, so that they need not fit into a worker's time.
 	Checkpoints bool
 
@@ -116,6 +119,33 @@ type Queue struct {
 	Given map[string]float64
 }
 
+// A Family is what the steps of one run have in common.
+type Family struct {
+	// Running and Most are as in [Queue], for all steps together.
+	Running, Most int
+}
+
+// running counts the tasks by which the queue's run takes turns with others.
+func (q *Queue) running() int {
+	if q.Family != nil {
+		return q.Family.Running
+	}
+	return q.Running
+}
+
+// nextInTurn picks by priority, and then by the fewest running tasks.
+func nextInTurn(queues []*Queue) *Queue {
+	q := slices.MinFunc(queues, func(a, b *Queue) int {
+		return cmp.Or(b.Priority-a.Priority, a.running()-b.running(), cmp.Compare(a.Turn, b.Turn), int(a.Run-b.Run))
+	})
+	for _, other := range queues {
+		if other.Family != nil && other.Family == q.Family && other.Priority == q.Priority && other.Step > q.Step {
+			q = other
+		}
+	}
+	return q
+}
+
 // A Lane is a place where tasks run one after another.
 type Lane struct {
 	// Speed is in weight per second, and Free the seconds until it is idle.
@@ -141,19 +171,23 @@ type Plan struct {
 // maxPassed is how many tasks may overtake a run that waits for room, before the room is reserved for that run.
 const maxPassed = 3
 
-// Place assigns all tasks that can start now. Runs take turns: first by priority, and then by the fewest running tasks.
+// Place assigns all tasks that can start now. Runs take turns.
 // The assignments are booked in the queues and workers that are passed in.
 func Place(all []*Queue) Plan {
 	var plan Plan
 	for queues := slices.Clone(all); len(queues) > 0; {
-		q := slices.MinFunc(queues, func(a, b *Queue) int {
-			return cmp.Or(b.Priority-a.Priority, a.Running-b.Running, cmp.Compare(a.Turn, b.Turn), int(a.Run-b.Run))
-		})
+		q := nextInTurn(queues)
 		q.pack = slices.ContainsFunc(all, func(other *Queue) bool { return len(other.Tasks) > 0 && other.larger(q) })
 		next, held := q.next()
 		plan.Assignments = append(plan.Assignments, next...)
 		if len(next) > 0 {
 			q.Most--
+		}
+		if f := q.Family; f != nil && len(next) > 0 {
+			f.Running, f.Most = f.Running+len(next), f.Most-1
+			if f.Most == 0 {
+				queues = slices.DeleteFunc(queues, func(other *Queue) bool { return other.Family == f })
+			}
 		}
 		if len(next) > 0 && len(q.Tasks) > 0 && q.Most != 0 {
 			continue

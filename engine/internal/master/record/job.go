@@ -30,6 +30,8 @@ type StoredJob struct {
 	Sample, MaxRunning, MaxFailures int           `cbor:",omitempty"`
 	Tune                            runfile.Tune  `cbor:",omitzero"`
 	Boxes                           []runfile.Box `cbor:",omitempty"`
+	Keep                            string        `cbor:",omitempty"`
+	Steps                           []StoredJob   `cbor:",omitempty"`
 }
 
 // Stored returns the order's stored form, which is nil for a nil order.
@@ -41,7 +43,12 @@ func (o *Order) Stored() *StoredOrder {
 }
 
 func storedJob(j *runfile.Job) StoredJob {
+	var steps []StoredJob
+	for _, step := range j.Steps {
+		steps = append(steps, storedJob(step))
+	}
 	return StoredJob{
+		Keep: j.Keep, Steps: steps,
 		Recipe: messages.RecipeOf(j), Panel: j.Panel, Text: j.Text, Profile: j.Profile,
 		Blocks: j.Blocks, Priority: j.Priority,
 		Doubts: j.Doubts, Notes: j.Notes, TaskDoubts: j.TaskDoubts, After: j.After, ExcludeGPUs: j.ExcludeGPUs,
@@ -66,6 +73,10 @@ func (s *StoredJob) restore() *runfile.Job {
 	j.Doubts, j.Notes, j.TaskDoubts, j.After, j.ExcludeGPUs = s.Doubts, s.Notes, s.TaskDoubts, s.After, s.ExcludeGPUs
 	j.Watch, j.WeightList, j.Timeouts, j.Plot, j.Strategy = s.Watch, s.WeightList, s.Timeouts, s.Plot, s.Strategy
 	j.Sample, j.MaxRunning, j.MaxFailures, j.Tune, j.Boxes = s.Sample, s.MaxRunning, s.MaxFailures, s.Tune, s.Boxes
+	j.Keep = s.Keep
+	for i := range s.Steps {
+		j.Steps = append(j.Steps, s.Steps[i].restore())
+	}
 	return j
 }
 

@@ -13,7 +13,7 @@ func fill(v reflect.Value) {
 	switch v.Kind() {
 	case reflect.Struct:
 		for i := range v.NumField() {
-			if field := v.Type().Field(i); field.IsExported() && field.Name != "Packed" {
+			if field := v.Type().Field(i); field.IsExported() && field.Name != "Packed" && field.Name != "Steps" {
 				fill(v.Field(i))
 			}
 		}
@@ -42,6 +42,7 @@ func fill(v reflect.Value) {
 func TestEveryFieldOfAJobIsStored(t *testing.T) {
 	job := &runfile.Job{}
 	fill(reflect.ValueOf(job).Elem())
+	job.Steps = []*runfile.Job{{Keep: "a < 1"}}
 	order := &Order{Job: job, Marker: "m", Weights: []float32{2}}
 	// Journals of version 1 hold the job's fields by their names, as this does.
 	type byNames struct {

@@ -62,6 +62,13 @@ type RunRow struct {
 	// Revision counts the changes to its job, and Written is the one that its folder shows.
 	Revision int `cbor:",omitempty"`
 	Written  int `cbor:",omitempty"`
+	// Steps lists its steps in their order, and is replaced, never changed. LastStep is the latest number.
+	Steps    []Step `cbor:",omitempty"`
+	LastStep int    `cbor:",omitempty"`
+	// KeepFiles is as in [api.Redo], until the run ends.
+	KeepFiles bool `cbor:",omitempty"`
+	// MostAtOnce is the most slots that it has had.
+	MostAtOnce int `cbor:",omitempty"`
 	// FailuresSeen is the number of failed tasks that do not count towards max_failures, since the user went on.
 	FailuresSeen int `cbor:",omitempty"`
 	// Visible, if set, replaces the CUDA_VISIBLE_DEVICES of its submitter.
@@ -79,6 +86,12 @@ type RunRow struct {
 	// Shapes are the descriptions of merge inputs that tasks have reported.
 	Shapes []string         `cbor:",omitempty"`
 	Merged *api.MergeReport `cbor:",omitempty"`
+}
+
+// A Step names the run as which a step is scheduled and stored.
+type Step struct {
+	Name string
+	ID   api.RunID
 }
 
 // The phases that are timed.
@@ -141,13 +154,15 @@ type Order struct {
 	Blocks []runfile.Range
 	// Stamps says how the watched files were when they were taken.
 	Stamps []Stamp `cbor:",omitempty"`
+	// Folder is the output folder of a step.
+	Folder string `cbor:",omitempty"`
 	// Revisions holds the changes since the submission. The first one made revision 1.
 	Revisions []Revision `cbor:",omitempty"`
 }
 
-// Count is the number of tasks so far.
+// Count is the number of tasks so far. A run with steps has none of its own.
 func (o *Order) Count() int {
-	if o.Job.Split != nil {
+	if o.Job.Split != nil || len(o.Job.Steps) > 0 {
 		return len(o.Blocks)
 	}
 	return o.Job.Count()

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"drover/engine/api"
+	"drover/engine/internal/files/filemark"
 	"drover/engine/internal/files/outputs"
 	"drover/engine/internal/observe/series"
 	"drover/engine/internal/protocol/messages"
@@ -22,12 +23,15 @@ const (
 	Failed
 	Cancelled
 	Stopped
+	Rejected
 	statuses
 )
 
 // State is the status in the users' words.
 func (s Status) State() api.State {
-	return [...]api.State{api.Waiting, api.Running, api.Succeeded, api.Failed, api.Cancelled, api.Stopped}[s]
+	return [...]api.State{
+		api.Waiting, api.Running, api.Succeeded, api.Failed, api.Cancelled, api.Stopped, api.Rejected,
+	}[s]
 }
 
 // A Task is one task's row. The zero Task has never been touched. A run may
@@ -50,6 +54,12 @@ type Task struct {
 	Changes uint8 `cbor:"22,keyasint,omitempty"`
 	// Spared is set once the user has continued it, after which early stopping leaves it alone.
 	Spared bool `cbor:"23,keyasint,omitempty"`
+	// Kept says that its folder holds a result, although a cut-off or the step before keeps it from counting.
+	Kept bool `cbor:"40,keyasint,omitempty"`
+	// Aside is set until its folder has been moved out of the way of a new result.
+	Aside bool `cbor:"41,keyasint,omitempty"`
+	// Retired is as in [runfile.Job.Retired].
+	Retired bool `cbor:"42,keyasint,omitempty"`
 	// Revision is that of the job with which its latest attempt started.
 	Revision uint16 `cbor:"24,keyasint,omitempty"`
 	// Version indexes [RunRow.Versions], from 1.
@@ -69,15 +79,19 @@ type Task struct {
 	Started int64           `cbor:"13,keyasint,omitempty"`
 	Slot    messages.SlotID `cbor:"14,keyasint,omitempty"`
 	Trouble *Trouble        `cbor:"15,keyasint,omitempty"`
+	// Basis is a checksum of the results of earlier steps with which its latest attempt started.
+	Basis uint64 `cbor:"43,keyasint,omitempty"`
 	// Measures is replaced, never changed.
 	Measures *Measures `cbor:"25,keyasint,omitempty"`
 }
 
-// Measures are the numbers that a task had reported when its latest attempt ended.
+// Measures are what a task's latest attempt has reported and read.
 type Measures struct {
 	Metrics []series.Metric `cbor:"1,keyasint,omitempty"`
 	// Continues says that the next attempt starts from a checkpoint, so that its numbers follow these.
 	Continues bool `cbor:"2,keyasint,omitempty"`
+	// Files is as in [messages.End].
+	Files []filemark.Mark `cbor:"3,keyasint,omitempty"`
 }
 
 // Metrics returns the numbers on record.
@@ -155,6 +169,10 @@ type Trouble struct {
 	// that it should not share a card.
 	Room  int64 `cbor:",omitempty"`
 	Alone bool  `cbor:",omitempty"`
+	// Dropped says that it has ended only because of a task before it, and Unjudged that it has failed only because
+	// its cut-off could not be worked out.
+	Dropped  bool `cbor:",omitempty"`
+	Unjudged bool `cbor:",omitempty"`
 	// Reached is how far it had come when a task timeout last let it continue.
 	Reached float64 `cbor:",omitempty"`
 	// Avoid is a worker that may be to blame for its failure.

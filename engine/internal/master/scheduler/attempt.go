@@ -25,6 +25,8 @@ type attempt struct {
 	// The clocks of the timeouts task, stall and kill_grace, and the longest silence so far.
 	elapsed, silent, grace, longestSilence time.Duration
 	gauge                                  gauge
+	// inputs is as in [messages.Start].
+	inputs [][]int
 	// saving is the time since it was asked for a checkpoint.
 	saving time.Duration
 	// reported and curves are the latest that its worker has sent.

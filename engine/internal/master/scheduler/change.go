@@ -5,13 +5,12 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"drover/engine/api"
 	"drover/engine/internal/master/record"
+	"drover/engine/internal/master/view"
 	"drover/engine/runfile"
-	"drover/engine/timeouts"
 )
 
 // A Change is a user's change to a run, checked as far as that can be done without the run's present state.
@@ -25,6 +24,12 @@ type Change struct {
 	// Retry lists tasks to run again, and RetryAll takes all that have failed or were cancelled.
 	Retry    []int
 	RetryAll bool
+	// Outdated says, by task, why a redo runs it again.
+	Outdated map[int]string
+	// Reopen makes the run live, if it has ended. KeepFiles is as in [api.Redo].
+	Reopen, KeepFiles bool
+	// Steps holds what changes in each step that the run is to have. A new step has no Run and no Base.
+	Steps []Change
 }
 
 // ErrOvertaken says that a change must be worked out again, because the run's order is no longer its base.
@@ -38,31 +43,53 @@ func (rd Reader) Order(id api.RunID) *record.Order {
 	return nil
 }
 
-// Impact says what a change would touch. stored is a copy of the run, in case the run is only in its archive.
-func (rd Reader) Impact(c Change, stored *record.Run) (api.Impact, error) {
-	r, err := rd.s.Runs.find(c.Run)
-	if err != nil {
-		return api.Impact{}, err
+// Impact says what a change would touch. stored holds copies of the run and its steps, in case they are only in
+// their archives.
+func (rd Reader) Impact(c Change, stored ...*record.Run) (api.Impact, error) {
+	return c.assess(func(id api.RunID) *run {
+		r := rd.s.Runs.byID[id]
+		at := slices.IndexFunc(stored, func(s *record.Run) bool { return s.ID == id })
+		if r != nil && r.Order == nil && at >= 0 {
+			return &run{Run: stored[at], s: rd.s}
+		}
+		return r
+	})
+}
+
+// assess checks the change to a run and to each of its steps, and adds up what they touch.
+func (c Change) assess(find func(api.RunID) *run) (im api.Impact, err error) {
+	for _, part := range append([]Change{c}, c.Steps...) {
+		r := find(part.Run)
+		switch {
+		case part.Base == nil:
+			im.Added += part.Order.Count()
+			continue
+		case r == nil:
+			return im, ErrOvertaken
+		}
+		if err := part.check(r); err != nil {
+			return im, err
+		}
+		more := part.impact(r)
+		im.Added, im.Retried, im.Stopped = im.Added+more.Added, im.Retried+more.Retried, im.Stopped+more.Stopped
+		im.Running, im.Revised = im.Running+more.Running, im.Revised+more.Revised
+		im.Stops = append(im.Stops, more.Stops[:min(len(more.Stops), api.MaxStops-len(im.Stops))]...)
 	}
-	if r.Order == nil {
-		r = &run{Run: stored, s: rd.s}
-	}
-	if err := c.check(r); err != nil {
-		return api.Impact{}, err
-	}
-	return c.impact(r), nil
+	return im, nil
 }
 
 func (c Change) check(r *run) error {
-	if err := cmp.Or(checkChangeable(r), checkIndices(r, c.Stop), checkIndices(r, c.Retry)); err != nil {
+	if err := cmp.Or(checkIndices(r, c.Stop), checkIndices(r, c.Retry)); err != nil {
 		return err
 	}
 	switch {
+	case r.stage() == stopping:
+		return checkChangeable(r)
 	case c.Base != r.Order:
 		return ErrOvertaken
 	case len(c.Stop) > 0 && r.job().NeedsAllTasks() != "":
 		return usage("%s, so none can be left out; `drover cancel %d INDEX` ends a task, and the run then lacks its result",
-			r.job().NeedsAllTasks(), r.ID)
+			r.job().NeedsAllTasks(), r.number())
 	case c.added(r) > 0 && r.Merged != nil && !canMergeAgain(r):
 		return usage("run %d has merged its tasks' files and not kept them, so nothing can be added: start a new run", r.ID)
 	}
@@ -95,7 +122,7 @@ func (c Change) impact(r *run) api.Impact {
 	listed := map[int]bool{}
 	stop := func(index int, reason string) {
 		if !listed[index] && len(im.Stops) < api.MaxStops {
-			im.Stops = append(im.Stops, api.Stop{Index: index, Label: job.Label(index), Reason: reason})
+			im.Stops = append(im.Stops, api.Stop{Step: r.stepName(), Index: index, Label: job.Label(index), Reason: reason})
 		}
 		listed[index] = true
 	}
@@ -110,7 +137,7 @@ func (c Change) impact(r *run) api.Impact {
 		}
 	}
 	im.Stopped = len(listed)
-	if c.Order != nil {
+	if c.Order != nil && !job.StartsLike(r.job()) {
 		im.Running = (len(r.slots) + size - 1) / size
 		im.Revised = max(r.Tasks.Open()/size-im.Running, 0) + im.Retried + im.Added
 	}
@@ -128,90 +155,70 @@ const stoppedByUser = "the user stopped it"
 func (rs *Runs) Change(c Change, visible *string) (im api.Impact, err error) {
 	r, err := rs.find(c.Run)
 	if err == nil {
-		err = c.check(r)
+		im, err = c.assess(func(id api.RunID) *run { return rs.byID[id] })
 	}
 	if err != nil {
 		return im, err
 	}
 	r.guard(WorkScheduling, func() {
-		im = c.impact(r)
-		if im.Added+im.Retried > 0 {
-			takeVisible(r, visible)
-		}
-		if im.Added > 0 && r.Outcome != "" && im.Retried == 0 {
-			reopen(r)
-		}
 		// A run that has failed as a whole, as in its final step, is retried too.
-		if c.RetryAll || im.Retried > 0 {
-			err = retry(r, c.Retry)
+		retries := im.Retried > 0 || c.RetryAll && r.Outcome != api.Succeeded
+		if ended := r.Outcome != ""; c.Reopen || retries || im.Added > 0 || slices.ContainsFunc(c.Steps, Change.isNew) {
+			takeVisible(r, visible)
+			reopen(r)
+			if ended && retries && !c.Reopen {
+				r.tell(retried{})
+			}
 		}
+		r.KeepFiles = r.Outcome == "" && (c.KeepFiles || r.KeepFiles && c.Outdated == nil)
 		if c.Order != nil {
 			revise(r, c.Order)
-			c.apply(r)
+			var orders []*record.Order
+			for _, step := range c.Steps {
+				orders = append(orders, step.Order)
+			}
+			setSteps(r, orders)
 		}
-		for i := 0; i < len(c.Stop) && r.Outcome == ""; i++ {
-			stopTask(r, c.Stop[i], record.StopTuned, stoppedByUser)
+		for _, part := range append([]Change{c}, c.Steps...) {
+			if target := rs.findLive(part.Run); target != nil {
+				err = cmp.Or(err, part.moveTasks(target))
+			}
 		}
 	})
 	return im, err
 }
 
-// revise replaces a run's job. The attempts that have started go on as they are.
-func revise(r *run, order *record.Order) {
-	if r.archived {
-		recordWhole(r)
+func (c Change) isNew() bool { return c.Base == nil }
+
+func (c Change) moveTasks(r *run) (err error) {
+	c.apply(r)
+	if c.RetryAll || len(c.Retry) > 0 {
+		err = retry(r, c.Retry)
 	}
-	was, job, change := r.job(), order.Job, r.record()
-	change.Order, change.Growth = order.Stored(), nil
-	r.Name, r.Profile, r.Own, r.Revision = job.Name, job.Profile, job.Timeouts, len(order.Revisions)
-	r.Live = maps.Clone(r.Live)
-	maps.DeleteFunc(r.Live, func(name timeouts.Name, _ time.Duration) bool {
-		before, had := was.Timeouts[name]
-		now, has := job.Timeouts[name]
-		return before != now || had != has
-	})
-	for _, doubt := range job.Doubts {
-		if !strings.Contains(r.Warning, doubt) {
-			r.Warning = withDoubts(r.Warning, doubt)
+	for _, task := range slices.Sorted(maps.Keys(c.Outdated)) {
+		if !r.Tasks.Get(task).Retired {
+			outdate(r, task, c.Outdated[task])
 		}
 	}
-	r.s.out.effect(Effect{Kind: WriteRevision, Run: r.ID})
-	r.s.out.edits++
-	if r.Outcome != "" {
-		r.Order = order
-		return
+	for _, task := range c.Stop {
+		stopTask(r, task, record.StopTuned, stoppedByUser)
 	}
-	r.rows.extend(order)
-	r.rows.weight = newRows(r).weight
-	r.queue.reorder()
-	r.standing.line, r.estimate.program = "", programOf(job)
-	for _, w := range r.s.Fleet.workers {
-		if w.knows[r.ID] && !w.tooOldFor(r) {
-			w.describe(r)
-		}
-	}
-	for _, s := range r.slots {
-		s.recall()
-	}
-	r.s.stale.policies = true
-	r.tell(revised{})
+	return err
 }
 
-// Written says which revision of a run its folder now shows.
-func (rs *Runs) Written(id api.RunID, revision int) {
-	r := rs.byID[id]
-	if r == nil || r.Written == revision {
-		return
+// Rehearse makes a change to copies of a run and its steps, with no workers, and returns the copies as they are then.
+// So what it shows comes from the very rules that would apply. It may be called from any goroutine.
+func Rehearse(c Change, now time.Time, stored ...*record.Run) (*view.Run, error) {
+	state := record.New()
+	for _, r := range stored {
+		state.Runs[r.ID] = r.Copy()
+		state.Runs[r.ID].Pause = 0
 	}
-	if revision < r.Written {
-		rs.s.out.effect(Effect{Kind: WriteRevision, Run: id}) // a report of an earlier revision has come late
+	s := New(state, Host{}, Settings{}, now)
+	c.Reopen = true
+	if _, err := s.Runs.Change(c, nil); err != nil {
+		return nil, err
 	}
-	r.Written = revision
-	r.record()
-}
-
-// Written reports whether a run's folder shows its latest revision.
-func (rd Reader) Written(id api.RunID) bool {
-	r := rd.s.Runs.byID[id]
-	return r == nil || r.Written == r.Revision
+	s.Flush()
+	return s.Read.Run(c.Run)
 }

@@ -54,7 +54,7 @@ func (w *world) revision(id api.RunID, typed ...string) Change {
 
 func (w *world) change(c Change) api.Impact {
 	w.Helper()
-	preview, err := w.Read.Impact(c, nil)
+	preview, err := w.Read.Impact(c)
 	w.check(err)
 	im, err := w.Runs.Change(c, nil)
 	w.check(err)

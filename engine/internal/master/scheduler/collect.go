@@ -39,7 +39,7 @@ func (c *collecting) hear(e Event) {
 			row.Replaces = true
 			c.rows.set(e.index, row)
 		}
-	case rejected:
+	case withdrawn:
 		c.s.out.effect(Effect{Kind: Uncollect, Run: c.ID, Index: int(e)})
 	}
 }

@@ -15,15 +15,23 @@ func (rs *Runs) Control(c api.Control, visible *string) error {
 		return err
 	}
 	takeVisible(r, visible)
-	r.guard(WorkScheduling, func() { err = control(r, c) })
+	r.guard(WorkScheduling, func() {
+		if len(r.Steps) > 0 || c.Step != "" {
+			err = controlSteps(r, c)
+		} else {
+			err = control(r, c)
+		}
+	})
 	return err
 }
 
 // takeVisible is for a run that goes on. The cards of its first submitter may belong to another batch job by now.
 func takeVisible(r *run, visible *string) {
 	if visible != nil && (r.Outcome != "" || r.Pause == record.PausedByReboot) {
-		r.Visible = visible
-		r.record()
+		for _, member := range append(r.steps(), r) {
+			member.Visible = visible
+			member.record()
+		}
 	}
 }
 
@@ -34,7 +42,7 @@ func checkIndices(r *run, tasks []int) error {
 	}
 	for _, index := range tasks {
 		if index < 0 || index >= total {
-			return usage("run %d has no task %d; its %d tasks count from 0", r.ID, index, total)
+			return usage("run %d has no task %s; its %d tasks count from 0", r.number(), r.taskName(index), total)
 		}
 	}
 	return nil
@@ -51,7 +59,8 @@ func control(r *run, c api.Control) error {
 		return r.s.Runs.delete(r)
 	case r.Outcome != "" && (c.Action == api.Cancel || c.Action == api.StopWatching):
 	case r.Outcome != "":
-		return usage("run %d has ended (%s); `drover retry %d` runs what did not succeed", r.ID, r.Outcome, r.ID)
+		return usage("run %d has ended (%s); `drover retry %d` runs what did not succeed",
+			r.number(), r.whole().Outcome, r.number())
 	case r.stage() == stopping:
 	case c.Action == api.StopWatching:
 		r.tell(stopWatching{})
@@ -75,7 +84,7 @@ func control(r *run, c api.Control) error {
 			hold(r, index, false)
 		}
 	case c.Action == api.Resume && r.Pause != 0:
-		return usage("all of run %d is paused; resume it with `drover resume %d`", r.ID, r.ID)
+		return usage("all of run %d is paused; resume it with `drover resume %[1]d`", r.number())
 	case c.Action == api.Cancel:
 		for _, index := range withMembers(r, c.Tasks) {
 			cancel(r, index)
@@ -116,7 +125,7 @@ func retriable(t record.Task) bool { return t.Status == failed || t.Status == ca
 
 // continuable reports whether a task runs again when the user names it.
 func continuable(t record.Task) bool {
-	return retriable(t) || t.Status == stopped || t.Troubles().Stop.EndsAsStopped()
+	return retriable(t) || !t.Retired && (t.Status == stopped || t.Troubles().Stop.EndsAsStopped())
 }
 
 // runAgain is for a row that is continuable. One that is still being stopped goes on once its attempt has ended.
@@ -133,25 +142,27 @@ func runAgain(r *run, index int) {
 // checkChangeable says why a run can get no more work just now.
 func checkChangeable(r *run) error {
 	switch {
-	case r.stage() == stopping:
-		return usage("run %d is still stopping; try again once `drover wait %d` returns", r.ID, r.ID)
-	case r.Order == nil:
-		return usage("the tasks of run %d are no longer on record", r.ID)
+	case r.whole().stage() == stopping:
+		return usage("run %d is still stopping; try again once `drover wait %[1]d` returns", r.number())
+	case r.Order == nil || slices.ContainsFunc(r.whole().steps(), func(step *run) bool { return step.Order == nil }):
+		return usage("the tasks of run %d are no longer on record", r.number())
 	}
 	return nil
 }
 
-// reopen makes a run live again, if it has ended.
+// reopen makes a run live again with all its steps, if it has ended.
 func reopen(r *run) {
-	if r.Outcome == "" {
-		return
+	for _, member := range append([]*run{r.whole()}, r.whole().steps()...) {
+		if member.Outcome == "" {
+			continue
+		}
+		if member.archived {
+			recordWhole(member)
+		}
+		member.moveTo(going, details{})
+		member.Alerted, member.FailuresSeen = false, failedTasks(member)
+		member.open()
 	}
-	if r.archived {
-		recordWhole(r)
-	}
-	r.moveTo(going, details{})
-	r.Alerted, r.FailuresSeen = false, failedTasks(r)
-	r.open()
 }
 
 func retry(r *run, tasks []int) error {
@@ -189,8 +200,15 @@ func (rs *Runs) delete(r *run) error {
 	if !r.Reported {
 		return usage("run %d has not ended; cancel it first", r.ID)
 	}
+	for _, member := range append(r.steps(), r) {
+		rs.forget(member)
+	}
+	return nil
+}
+
+func (rs *Runs) forget(r *run) {
 	delete(rs.byID, r.ID)
+	delete(rs.unreported, r.ID)
 	rs.ids = slices.DeleteFunc(rs.ids, func(id api.RunID) bool { return id == r.ID })
 	rs.s.out.deleted = append(rs.s.out.deleted, r.ID)
-	return nil
 }

@@ -36,10 +36,12 @@ func (rs *Runs) Demands() (demands []Demand) {
 		case unsplit(r):
 			d.Waiting = int(min(split.Last-split.First+1, runfile.MaxTasks))
 		default:
-			d.Waiting = max(r.Tasks.Count(waiting)-r.Tasks.Held(), 1)
+			d.Waiting = max(r.Tasks.Count(waiting)-r.Tasks.Held()-r.link.blocked(), 1)
 		}
-		if r.job().MaxRunning > 0 {
-			d.Waiting = min(d.Waiting, roomLeft(r)*max(r.job().GangSize, 1))
+		for _, limited := range []*run{r, r.whole()} {
+			if limited.job().MaxRunning > 0 {
+				d.Waiting = min(d.Waiting, ownRoom(limited)*max(r.job().GangSize, 1))
+			}
 		}
 		demands = append(demands, d)
 	}

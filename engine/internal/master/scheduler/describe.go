@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"drover/engine/api"
 	"drover/engine/internal/config/visible"
 	"drover/engine/internal/master/placement"
 	"drover/engine/internal/master/record"
@@ -22,13 +23,14 @@ func queuesOf(runs []*run, test func(*worker, *run) bool) (queues []*placement.Q
 	// Runs share the descriptions of workers, and workers those of cards, so that placement sees what it has booked.
 	s := runs[0].s
 	workers, gpus := make([]*placement.Worker, len(s.Fleet.workers)), map[*card]*placement.GPU{}
+	families := map[api.RunID]*placement.Family{}
 	for _, r := range runs {
 		job, st := r.job(), r.standing
 		q := &placement.Queue{
 			Run: r.ID, Priority: job.Priority, Running: len(r.slots), Turn: st.turn, Passed: st.passed,
 			Needs: job.Resources, Exclude: job.ExcludeGPUs, Strategy: job.Strategy, Gang: r.inGangs(), GangSize: job.GangSize,
 			Weight: r.rows.weight[waiting], Given: maps.Clone(r.rows.given), Speeds: r.estimate.speeds(),
-			WaitForOthers: s.settings.WaitForOthers, Most: roomLeft(r), Checkpoints: job.Checkpoint != nil,
+			WaitForOthers: s.settings.WaitForOthers, Most: ownRoom(r), Checkpoints: job.Checkpoint != nil,
 		}
 		for i, w := range s.Fleet.workers {
 			if !test(w, r) {
@@ -38,6 +40,12 @@ func queuesOf(runs []*run, test func(*worker, *run) bool) (queues []*placement.Q
 				workers[i] = describeWorker(w, gpus)
 			}
 			q.Workers = append(q.Workers, workers[i])
+		}
+		if r.link != nil {
+			if families[r.number()] == nil {
+				families[r.number()] = &placement.Family{Running: len(r.whole().allSlots()), Most: ownRoom(r.whole())}
+			}
+			q.Family, q.Step = families[r.number()], r.link.number
 		}
 		addTasks(q, r)
 		addGrants(q, r)
@@ -121,7 +129,7 @@ func driverTrouble(w *worker) string {
 
 // hasWorkFor reports whether a worker could finish the run's next task within its allocation.
 func hasWorkFor(r *run, w *worker) bool {
-	if !mayStart(r) || atMaxRunning(r) {
+	if !mayStart(r) || maxRunningReached(r) > 0 {
 		return false
 	}
 	next := r.queue.peek(1)

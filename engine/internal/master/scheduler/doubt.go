@@ -52,7 +52,7 @@ func doubtTask(r *run, index int, doubt string) {
 	reason := messages.StrictReason([]string{doubt})
 	r.rows.takeBack(index, reason)
 	r.rows.fail(index, reason)
-	r.tell(rejected(index))
+	r.tell(withdrawn(index))
 }
 
 // doubtRun is for a doubt that concerns no single task.

@@ -74,7 +74,7 @@ func TestThePreviewShowsWhomTheRuleWouldStop(t *testing.T) {
 	id := w.submitFile("tasks.level = [3, 1, 2]")
 	w.pass(5 * time.Second)
 	c := w.revision(id, "set tune.metric=loss", "set tune.stop_early=true")
-	im, err := w.Read.Impact(c, nil)
+	im, err := w.Read.Impact(c)
 	w.check(err)
 	w.pass(step)
 	w.expect(id, "rrr")

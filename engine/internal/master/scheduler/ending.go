@@ -243,7 +243,7 @@ func afterLoss(r *run, index int, l loss) {
 func afterEnd(r *run, index int) {
 	switch status := r.Tasks.Get(index).Status; {
 	case status == succeeded && r.job().GangSize == 0:
-		r.tell(taskSucceeded(index))
+		accept(r, index)
 	case status == failed:
 		r.rows.alert()
 	case status == waiting:

@@ -129,7 +129,7 @@ func (e *estimate) bar() *float64 {
 	// A task is done when it has ended, whatever it prints before.
 	const nearlyDone = 0.99
 	weight := e.rows.weight
-	done := weight[succeeded] + weight[failed] + weight[cancelled] + weight[stopped]
+	done := weight[succeeded] + weight[failed] + weight[cancelled] + weight[stopped] + weight[rejected]
 	total := done + weight[waiting] + weight[active]
 	known := e.floor > 0 || e.Tasks.Open() < e.Tasks.Len()
 	for _, s := range e.slots {

@@ -46,12 +46,12 @@ type (
 	taskCollected int
 	// gangSucceeded says that all tasks of gang = true have succeeded in one round, and are collected.
 	gangSucceeded struct{}
-	// takenBack says that a result counts no more, and rejected follows if the task has failed because of that.
+	// takenBack says that a result counts no more, and withdrawn follows unless a new one will soon replace it.
 	takenBack struct {
 		index int
 		was   record.Task
 	}
-	rejected int
+	withdrawn int
 
 	// workerJoined lists the pieces of the run's merge that the worker holds.
 	workerJoined struct {
@@ -84,7 +84,8 @@ func (taskSucceeded) event()   {}
 func (taskCollected) event()   {}
 func (gangSucceeded) event()   {}
 func (takenBack) event()       {}
-func (rejected) event()        {}
+func (SetAsideDone) event()    {}
+func (withdrawn) event()       {}
 func (workerJoined) event()    {}
 func (workerGone) event()      {}
 func (Listed) event()          {}

@@ -76,7 +76,7 @@ func fellows(r *run, index int) iter.Seq[*attempt] {
 }
 
 // statusCounts counts rows by their status.
-type statusCounts [stopped + 1]int
+type statusCounts [rejected + 1]int
 
 func countMembers(r *run, gang int) (count statusCounts) {
 	for row := range r.Layout().Rows(gang) {
@@ -87,7 +87,7 @@ func countMembers(r *run, gang int) (count statusCounts) {
 
 // fate is the status of a gang with such members.
 func (count statusCounts) fate() record.Status {
-	for _, status := range []record.Status{active, failed, cancelled, stopped, waiting} {
+	for _, status := range []record.Status{active, failed, cancelled, stopped, waiting, rejected} {
 		if count[status] > 0 {
 			return status
 		}
@@ -141,7 +141,7 @@ func (g *gangs) memberEnded(index int) {
 	row := g.Tasks.Get(index)
 	if row.Status == succeeded {
 		if g.job().GangSize > 0 && allSucceeded(g.run, index) {
-			g.tell(taskSucceeded(g.Layout().Task(index)))
+			accept(g.run, g.Layout().Task(index))
 		}
 		return
 	}

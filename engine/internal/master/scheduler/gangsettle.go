@@ -39,6 +39,9 @@ func (g *gangs) settleRun(count statusCounts) {
 		return // collecting changes those rows, which brings the gang here again
 	}
 	fate := count.fate()
+	if count[rejected] > 0 && fate == waiting {
+		fate = cancelled // the step before has rejected what a member needs
+	}
 	if fate == succeeded {
 		g.tell(gangSucceeded{})
 	}
@@ -101,7 +104,7 @@ func (g *gangs) settleTask(task int, fate record.Status) {
 		}
 		trouble.Lost = lost
 		row.SetTrouble(trouble)
-		if fate == succeeded {
+		if fate == succeeded || fate == rejected {
 			g.rows.set(index, row)
 		} else {
 			g.rows.move(index, gangMoves[fate], row)

@@ -20,7 +20,9 @@ type Listed struct {
 	// Order is Base with its inputs listed.
 	Base, Order *record.Order
 	Sifted
-	Err error
+	// Steps is as in [Submission].
+	Steps []*record.Order
+	Err   error
 }
 
 // Sifted names those of a run's new tasks that must not run.
@@ -71,7 +73,7 @@ func awaited(r *run) *run {
 	return nil
 }
 
-func knowsInputs(r *run) bool { return awaited(r) == nil && !r.job().Pending() }
+func knowsInputs(r *run) bool { return awaited(r.whole()) == nil && !r.job().Pending() }
 
 func unsplit(r *run) bool { return r.job().Split != nil && r.Order.Blocks == nil }
 
@@ -95,6 +97,7 @@ func (in inputs) listed(e Listed) {
 	default:
 		in.replaceOrder(e.Order)
 		e.apply(in.run)
+		setSteps(in.run, e.Steps)
 	}
 }
 

@@ -25,7 +25,8 @@ func (s *slot) lease() {
 		return
 	}
 	// Near the end, batches shrink so that all slots finish together.
-	depth := min(int(leaseTime.Seconds()/r.estimate.pace), maxLease, r.Tasks.Count(waiting)/(2*len(r.slots)))
+	left := r.Tasks.Count(waiting) - r.link.blocked()
+	depth := min(int(leaseTime.Seconds()/r.estimate.pace), maxLease, left/(2*len(r.slots)))
 	if len(s.queue) > depth/2 {
 		return
 	}

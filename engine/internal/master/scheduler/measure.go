@@ -56,9 +56,10 @@ func (a *attempt) measure(metrics []series.Metric, curves []series.Curve) {
 func (e *ending) keepMeasures() {
 	r, continued := e.run, e.row.Continues()
 	e.measure(e.Metrics, e.Curves)
-	measures := record.Measures{Metrics: e.metrics(), Continues: e.Outcome != messages.Succeeded && (continued || e.Saved)}
+	measures := record.Measures{Metrics: e.metrics(), Files: e.Files}
+	measures.Continues = e.Outcome != messages.Succeeded && (continued || e.Saved)
 	e.row.Measures = nil
-	if len(measures.Metrics) > 0 || measures.Continues {
+	if len(measures.Metrics)+len(measures.Files) > 0 || measures.Continues {
 		e.row.Measures = &measures
 	}
 	if len(e.curves) > 0 {

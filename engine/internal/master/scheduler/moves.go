@@ -26,6 +26,12 @@ const (
 	taskCancelled taskMove = "be cancelled"
 	// taskStopped is for a task that is not worth finishing, which is no failure.
 	taskStopped taskMove = "be stopped"
+	// taskRejected is for a result that does not meet its cut-off, and for what would have followed it.
+	taskRejected taskMove = "be rejected"
+	// taskReopened has a task wait because of a change before it, or in its run file. With taskRestored, the result
+	// that it had counts again.
+	taskReopened taskMove = "be reopened"
+	taskRestored taskMove = "get its result back"
 	// taskRetried is for the user's retry, and for a failure that was not the task's fault.
 	taskRetried taskMove = "be retried"
 	// taskTakenBack is for a result that is lost or out of date.
@@ -40,7 +46,7 @@ const (
 const (
 	waiting, active              = record.Waiting, record.Active
 	succeeded, failed, cancelled = record.Succeeded, record.Failed, record.Cancelled
-	stopped                      = record.Stopped
+	stopped, rejected            = record.Stopped, record.Rejected
 )
 
 type from []record.Status
@@ -57,6 +63,9 @@ var taskMoves = map[taskMove]struct {
 	taskCancelled: {from{waiting, active}, cancelled},
 	taskStopped:   {from{waiting, active}, stopped},
 	taskRetried:   {from{waiting, failed, cancelled, stopped}, waiting},
+	taskRejected:  {from{waiting, succeeded}, rejected},
+	taskReopened:  {from{waiting, succeeded, failed, cancelled, stopped, rejected}, waiting},
+	taskRestored:  {from{waiting}, succeeded},
 	taskTakenBack: {from{succeeded}, waiting},
 	gangWaits:     {from{waiting, succeeded}, waiting},
 	gangFails:     {from{waiting, succeeded, failed, cancelled, stopped}, failed},

@@ -59,6 +59,8 @@ const (
 	Collect
 	// Uncollect removes what was gathered of a task that has failed after all.
 	Uncollect
+	// SetAside moves a task's folder out of the way, and removes what was gathered of it: [SetAsideDone].
+	SetAside
 	// RunFinal runs the final step: [Finalized].
 	RunFinal
 	// AwaitDisk waits until the output folder can be written: [DiskMended].

@@ -47,7 +47,7 @@ func (rs *Runs) Panicked(id api.RunID, work string, p contain.Panic) {
 
 func quarantine(r *run, work string, p contain.Panic) {
 	s := r.s
-	path := filepath.Join(s.host.Traces, fmt.Sprintf("run-%d.txt", r.ID))
+	path := filepath.Join(s.host.Traces, fmt.Sprintf("run-%d.txt", r.number()))
 	reason := fmt.Sprintf("drover met a bug of its own while %s (%s); other runs go on. Please report it with %s",
 		work, p.Message, path)
 	s.out.effect(Effect{Kind: SaveTrace, Path: path, Trace: p.Trace})
@@ -68,10 +68,16 @@ func quarantine(r *run, work string, p contain.Panic) {
 	}
 	n := r.Tasks.Count
 	r.Counts = api.Counts{
-		Total: r.Tasks.Len(), Succeeded: n(succeeded), Failed: n(failed), Cancelled: n(cancelled), Stopped: n(stopped),
+		Rejected: n(rejected),
+		Total:    r.Tasks.Len(), Succeeded: n(succeeded), Failed: n(failed), Cancelled: n(cancelled), Stopped: n(stopped),
 	}
 	watching{r}.interrupt()
 	r.close(api.Failed, reason)
+	for _, step := range r.steps() {
+		if step.Outcome == "" {
+			quarantine(step, work, p)
+		}
+	}
 }
 
 // cutOut kills a run's attempts and frees what they have booked.

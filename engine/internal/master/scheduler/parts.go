@@ -16,6 +16,12 @@ func partsFor(r *run) []part {
 	if job.Watch != nil {
 		parts = append(parts, watching{r})
 	}
+	if len(job.Steps) > 0 {
+		parts = append(parts, &flow{run: r})
+	}
+	if job.Step != nil {
+		parts = append(parts, stepPart{r})
+	}
 	if job.Collect != nil {
 		parts = append(parts, &collecting{run: r})
 	}
@@ -26,7 +32,8 @@ func partsFor(r *run) []part {
 		parts = append(parts, &merging{run: r})
 	}
 	// A revision may bring any of these into use.
-	return append(parts, &earlyStopping{run: r}, &failureLimit{run: r}, &scriptWatch{run: r}, &finalStep{run: r})
+	return append(parts, &earlyStopping{run: r}, &failureLimit{run: r}, &scriptWatch{run: r},
+&replacing{run: r}, &finalStep{run: r})
 }
 
 // partOf returns the run's part of some type, or nil if it has none.

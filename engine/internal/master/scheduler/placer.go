@@ -38,7 +38,7 @@ func wantsRoom(r *run) bool {
 	switch all := r.Tasks.Len(); {
 	case !mayStart(r) || unsplit(r):
 		return mayStart(r)
-	case atMaxRunning(r):
+	case maxRunningReached(r) > 0:
 		return false
 	case r.job().Gang:
 		return all > 0 && r.Tasks.Count(waiting) == all && len(r.queue.peek(all)) == all
@@ -115,6 +115,10 @@ func (p *placer) plan(runs []*run) (queues []*placement.Queue, plan placement.Pl
 func (p *placer) assign(r *run, a placement.Assignment) *slot {
 	if r.Started.IsZero() {
 		r.Started, r.Predicted = p.s.clock.wall, forecastOf(r).predict()
+		if whole := r.whole(); whole.Started.IsZero() {
+			whole.Started = r.Started
+			whole.record()
+		}
 		// The next run in its line may fit too.
 		p.s.stale.placement = p.s.stale.placement || len(p.s.backlog.lines[r.standing.line]) > 0
 	}

@@ -20,11 +20,15 @@ type queue struct {
 
 // ready reports whether a row may be started.
 func ready(t record.Task) bool {
-	return t.Status == waiting && !t.Held && (t.Trouble == nil || t.Trouble.Until == 0 || t.Trouble.Room > 0)
+	return t.Status == waiting && !t.Held && !t.Aside && !t.Retired &&
+		(t.Trouble == nil || t.Trouble.Until == 0 || t.Trouble.Room > 0)
 }
 
 // startable reports whether a task, with all of its members, is ready.
 func (q *queue) startable(task int) bool {
+	if q.job().Step != nil && !q.link.allows(task) {
+		return false
+	}
 	if q.job().GangSize == 0 {
 		return ready(q.Tasks.Get(task))
 	}

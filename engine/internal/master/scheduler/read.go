@@ -96,6 +96,10 @@ func (rd Reader) Run(id api.RunID) (v *view.Run, err error) {
 	if r.Outcome != "" {
 		v = view.NewRun(r.Copy(), summaryOf(r), rd.s.clock.wall, nil, nil)
 	}
+	for _, step := range r.steps() {
+		stepView, _ := rd.Run(step.ID) // it has just been found
+		stepView.Whole, v.StepViews = v, append(v.StepViews, stepView)
+	}
 	return v, nil
 }
 
@@ -114,6 +118,13 @@ func summaryOf(r *run) (s api.Run) {
 	if r.Outcome != "" {
 		s = view.Summary(r.RunRow, r.Order, view.Activity{})
 	}
+	if steps := r.steps(); len(steps) > 0 {
+		parts := make([]view.StepSummary, len(steps))
+		for i, step := range steps {
+			parts[i] = view.StepSummary{Name: r.Steps[i].Name, Run: summaryOf(step), Complete: step.link.complete()}
+		}
+		s = view.WithSteps(s, parts)
+	}
 	return s
 }
 
@@ -125,10 +136,8 @@ func waitOf(r *run) view.Wait {
 		OldWorkers: slices.ContainsFunc(r.s.Fleet.workers, tooOld), LocalWorkerDue: localWorkerDue(r),
 		Profile: r.Profile, Launches: r.s.Fleet.launches, MemoryRetry: r.limit(timeouts.MemoryRetry),
 	}
-	if atMaxRunning(r) {
-		w.MaxRunning = r.job().MaxRunning
-	}
-	if first := awaited(r); first != nil {
+	w.MaxRunning, w.Barred = maxRunningReached(r), r.link != nil && r.link.blocked() >= r.Tasks.Count(waiting)
+	if first := awaited(r.whole()); first != nil {
 		w.After = first.title()
 	} else if !w.Parked {
 		w.Queue = queueOf(r, (*worker).serves)
@@ -223,6 +232,8 @@ type Holder struct {
 	Output         string
 	// Number and Folder are as in [messages.Start].
 	Number, Folder int
+	// Inputs is as in [messages.Start].
+	Inputs [][]int
 }
 
 // Holder describes a task's attempt. It is zero if none is under way. With gang = N, rank picks the member.
@@ -235,11 +246,23 @@ func (rd Reader) Holder(id api.RunID, index, rank int) Holder {
 		return Holder{}
 	}
 	a := r.attempt(index)
-	w, row := a.slot.worker, a.row()
+	w, row, inputs := a.slot.worker, a.row(), a.inputs
+	if inputs == nil { // after a restart
+		inputs = r.link.inputs(r.Layout().Task(index))
+	}
 	return Holder{
 		ID: a.id, Worker: w.ID, Remote: w.connected() && !w.Hello.Local, Exited: a.exited,
 		Job: a.job(), Output: r.Output, Number: int(row.Attempts), Folder: row.Troubles().Folder,
+		Inputs: inputs,
 	}
+}
+
+// StepID returns the id of a run's step, or zero.
+func (rd Reader) StepID(id api.RunID, name string) api.RunID {
+	if r := rd.s.Runs.byID[id]; r != nil && r.step(name) != nil {
+		return r.step(name).ID
+	}
+	return 0
 }
 
 // Peer says how to reach a worker. It is zero unless the worker is connected.

@@ -15,7 +15,7 @@ import (
 type rows struct {
 	*run
 	// weight adds up the rows' weights by status.
-	weight [stopped + 1]float64
+	weight [rejected + 1]float64
 	// given is the weight that each device has got, for the strategies that give each device a share.
 	given map[string]float64
 }
@@ -120,9 +120,10 @@ func (t *rows) fail(index int, reason string) {
 
 // alert tells the user of the run's first failed task.
 func (t *rows) alert() {
-	if !t.Alerted {
-		t.Alerted = true
-		t.s.out.effect(Effect{Kind: Alert, Run: t.ID})
+	if r := t.whole(); !r.Alerted {
+		r.Alerted = true
+		r.record()
+		t.s.out.effect(Effect{Kind: Alert, Run: r.ID})
 	}
 }
 
@@ -166,7 +167,7 @@ func (t *rows) takeBack(task int, reason string) {
 func afresh(row record.Task) record.Task {
 	old := row.Troubles()
 	row.SetTrouble(record.Trouble{Folder: old.Folder, Lost: old.Lost, Alone: old.Alone})
-	row.Spared = row.Spared || row.Status == stopped
+	row.Spared, row.Kept = row.Spared || row.Status == stopped, row.Kept && !old.Unjudged
 	return taskRetried.apply(row)
 }
 
@@ -203,6 +204,6 @@ func (t *rows) counts() api.Counts {
 	return api.Counts{
 		Total: t.TaskCount(), Running: len(running), Paused: held, Waiting: open - held,
 		Succeeded: tasks[succeeded], Failed: tasks[failed], Cancelled: tasks[cancelled], Stopped: tasks[stopped],
-		Warned: t.Tasks.Warned(), Skipped: t.Tasks.Skipped(),
+		Rejected: tasks[rejected], Warned: t.Tasks.Warned(), Skipped: t.Tasks.Skipped(),
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"drover/engine/api"
+	"drover/engine/internal/config/cutoff"
 	"drover/engine/internal/master/record"
 	"drover/engine/internal/protocol/messages"
 	"drover/engine/internal/protocol/ranks"
@@ -34,8 +35,11 @@ type activity struct {
 	blame     blame
 	cardBlame cardBlame
 	standing  standing
-	settings  settings
-	slots     []*slot
+	// keep is nil without a cut-off, and link unless the run is a step.
+	keep     *cutoff.Condition
+	link     *link
+	settings settings
+	slots    []*slot
 
 	recipe messages.Recipe
 	// places finds a place's number by its key.
@@ -48,7 +52,10 @@ type activity struct {
 	tasksOver bool
 }
 
-func (r *run) title() string { return fmt.Sprintf("%d (%s)", r.ID, r.Name) }
+// number is the id that users know.
+func (r *run) number() api.RunID { return messages.WholeRun(r.ID) }
+
+func (r *run) title() string { return fmt.Sprintf("%d (%s)", r.number(), r.Name) }
 
 func (r *run) job() *runfile.Job { return r.Order.Job }
 
@@ -83,7 +90,7 @@ func (r *run) open() {
 		parts: partsFor(r), rows: newRows(r), queue: queue{run: r}, delays: delays{run: r}, estimate: newEstimate(r),
 		blame: blame{r, map[string]workerRecord{}}, cardBlame: cardBlame{r, map[cardKey]cardRecord{}},
 		recipe: messages.RecipeOf(r.job().Recipe()), elsewhere: r.Order.Elsewhere && !r.s.host.Served,
-		places: map[string]uint32{}, asked: map[EffectKind]bool{}, settings: settingsOf(r.job()),
+		places: map[string]uint32{}, asked: map[EffectKind]bool{}, settings: settingsOf(r.job()), keep: keepOf(r.job()),
 	}
 	r.s.Runs.live = insertSorted(r.s.Runs.live, r, byID)
 	for i, p := range r.Places {
@@ -111,15 +118,34 @@ func advance(r *run) {
 	case r.stage() == stopping:
 		r.finish(r.Verdict, r.Reason)
 	case r.owes() == owesMerge:
-	case r.Tasks.Count(failed) > 0:
-		r.finish(api.Failed, fmt.Sprintf("%d of %d tasks failed", r.rows.counts().Failed, r.TaskCount()))
-	case r.Tasks.Count(cancelled) > 0:
-		r.finish(api.Cancelled, fmt.Sprintf("%d of %d tasks were cancelled", r.rows.counts().Cancelled, r.TaskCount()))
+	case verdictOf(countsOf(r)) != api.Succeeded:
+		r.finish(verdictOf(countsOf(r)), shortfall(countsOf(r)))
 	case r.owes() == noDebt:
 		r.finish(api.Succeeded, "")
 	case r.stage() == going:
 		r.tell(resultsReady{})
 	}
+}
+
+// verdictOf is the outcome of a run whose tasks have all ended.
+func verdictOf(c api.Counts) api.State {
+	switch {
+	case c.Failed > 0:
+		return api.Failed
+	case c.Cancelled > 0:
+		return api.Cancelled
+	}
+	return api.Succeeded
+}
+
+func shortfall(c api.Counts) string {
+	switch verdictOf(c) {
+	case api.Failed:
+		return fmt.Sprintf("%d of %d tasks failed", c.Failed, c.Total)
+	case api.Cancelled:
+		return fmt.Sprintf("%d of %d tasks were cancelled", c.Cancelled, c.Total)
+	}
+	return ""
 }
 
 func (r *run) pause(by record.Pause, reason string) {
@@ -161,9 +187,9 @@ func (r *run) abandon(verdict api.State, reason string) {
 }
 
 func (r *run) finish(outcome api.State, reason string) {
+	r.Counts, r.KeepFiles = countsOf(r), false
 	r.tell(runEnding{})
 	r.s.panels.learn(r)
-	r.Counts = r.rows.counts()
 	r.close(outcome, reason)
 }
 

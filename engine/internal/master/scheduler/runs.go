@@ -2,12 +2,14 @@ package scheduler
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"drover/engine/api"
 	"drover/engine/internal/master/record"
 	"drover/engine/internal/poll"
+	"drover/engine/internal/protocol/messages"
 	"drover/engine/timeouts"
 )
 
@@ -15,7 +17,7 @@ import (
 type Runs struct {
 	s    *Scheduler
 	byID map[api.RunID]*run
-	ids  []api.RunID // ascending
+	ids  []api.RunID // ascending, without those of steps
 	// live holds the runs that have not ended and are not parked in the [backlog], the oldest first.
 	live []*run
 	// unreported holds the ended runs whose reports are being written.
@@ -29,7 +31,9 @@ func newRuns(s *Scheduler) Runs {
 func (rs *Runs) add(stored *record.Run) *run {
 	r := &run{Run: stored, s: rs.s, archived: stored.Order == nil}
 	rs.byID[r.ID] = r
-	rs.ids = append(rs.ids, r.ID)
+	if r.ID == r.number() {
+		rs.ids = append(rs.ids, r.ID)
+	}
 	return r
 }
 
@@ -54,6 +58,8 @@ type Submission struct {
 	// Environment holds the timeouts that the submitter's environment sets.
 	Environment timeouts.Values
 	Sifted
+	// Steps holds the orders of its steps, unless its inputs are still to be listed.
+	Steps []*record.Order
 }
 
 // Submit adds a run.
@@ -70,6 +76,7 @@ func (rs *Runs) Submit(sub Submission) api.RunID {
 	r.guard(WorkScheduling, func() {
 		r.open()
 		sub.apply(r)
+		setSteps(r, sub.Steps)
 	})
 	return r.ID
 }
@@ -112,7 +119,7 @@ func (rs *Runs) Polled(polls poll.Counters) {
 
 // Received adds to the bytes of results that have reached the master.
 func (rs *Runs) Received(id api.RunID, bytes int64) {
-	if r := rs.findLive(id); r != nil {
+	if r := rs.findLive(messages.WholeRun(id)); r != nil {
 		r.Counters.ResultBytesIn += bytes
 	}
 }
@@ -156,7 +163,7 @@ func (s *Scheduler) Snapshot() (state *record.State, archives []*record.Run) {
 	for name, p := range s.panels.byName {
 		state.Panels[name] = p.Clone()
 	}
-	for _, id := range s.Runs.ids {
+	for _, id := range slices.Sorted(maps.Keys(s.Runs.byID)) {
 		r := s.Runs.byID[id]
 		if !r.Reported || r.Written != r.Revision && r.Order != nil {
 			state.Runs[id] = r.Copy()
@@ -181,11 +188,14 @@ func (rs *Runs) Archived(archives []*record.Run) {
 	}
 }
 
-// Unarchive takes back a run that was read from its archive, for a retry.
-func (rs *Runs) Unarchive(read *record.Run) {
-	if r := rs.byID[read.ID]; r != nil && r.Order == nil {
-		read.RunRow = r.RunRow
-		*r.Run = *read
+// Unarchive takes back a run and its steps that were read from their archives, for a retry.
+func (rs *Runs) Unarchive(all ...*record.Run) {
+	for _, read := range all {
+		if r := rs.byID[read.ID]; r != nil && r.Order == nil {
+			row := r.RunRow
+			*r.Run = *read.Copy()
+			r.RunRow = row
+		}
 	}
 }
 

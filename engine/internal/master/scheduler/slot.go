@@ -73,6 +73,7 @@ func (s *slot) open() {
 	s.number = slices.Index(taken, false)
 	w.slots, r.slots = append(w.slots, s), append(r.slots, s)
 	w.idle = 0
+	r.MostAtOnce = max(r.MostAtOnce, len(r.slots))
 	w.served[r.Panel] = r
 	for _, uuid := range s.where().UUIDs {
 		card := r.s.Cards.get(w, uuid)
@@ -95,6 +96,7 @@ func (s *slot) start(index int) {
 	r := s.run
 	row := r.Tasks.Get(index)
 	row.Slot, row.Place, row.Revision = s.id, s.place, s.revision
+	row.Kept, row.Basis = false, r.link.begin(r.Layout().Task(index))
 	if !row.Continues() {
 		row.Measures = nil
 	}
@@ -110,8 +112,10 @@ func (s *slot) start(index int) {
 	r.rows.move(index, taskStarts, row)
 	r.rows.give(row, r.Order.Weight(index))
 
+	a := s.add(index)
+	a.inputs = r.link.inputs(r.Layout().Task(index))
 	start := messages.Start{
-		ID: s.add(index).id, Slot: s.id, Number: int(row.Attempts), Count: r.TaskCount(),
+		ID: a.id, Inputs: a.inputs, Slot: s.id, Number: int(row.Attempts), Count: r.TaskCount(),
 		GPUs: s.where().UUIDs, Memory: s.memory, Folder: trouble.Folder, Grace: r.limit(timeouts.KillGrace),
 	}
 	if r.Order.Blocks != nil {

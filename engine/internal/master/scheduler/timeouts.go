@@ -69,8 +69,10 @@ func (t *Timeouts) Set(change api.TimeoutChange) error {
 	if err != nil {
 		return err
 	}
-	r.Live = Changed(r.Live, change)
-	r.record()
+	for _, member := range append(r.steps(), r) {
+		member.Live = Changed(member.Live, change)
+		member.record()
+	}
 	t.s.stale.policies = true
 	t.s.out.edits++
 	return nil
@@ -94,7 +96,7 @@ func (t *Timeouts) WouldEnd(change api.TimeoutChange) (count int) {
 		now := t.stack(r.Panel, r)
 		then := now
 		switch {
-		case change.Run == r.ID:
+		case change.Run == r.number():
 			then.Live = Changed(now.Live, change)
 		case change.Run == 0 && change.Panel == r.Panel:
 			then.Panel = Changed(now.Panel, change)

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"drover/engine/api"
@@ -16,6 +17,8 @@ type watching struct{ *run }
 type Grown struct {
 	record.Growth
 	Sifted
+	// StepWeights takes the place of Weights for each step.
+	StepWeights map[string][]float32
 }
 
 // WatchEnded says that no more files will come.
@@ -26,7 +29,7 @@ const maxChanges = 10
 
 func (w watching) hear(e Event) {
 	if _, is := e.(retried); is {
-		w.Watching = w.WatchInterrupted || w.Tasks.Len() == 0
+		w.Watching = w.WatchInterrupted || w.job().Count() == 0
 		w.WatchInterrupted = false
 	}
 	if !w.Watching {
@@ -60,18 +63,35 @@ func (w watching) grown(e Grown) {
 	change.Growth = append(change.Growth, e.Growth)
 	w.rows.extend(w.Order.Grow(e.Growth))
 	e.apply(w.run)
-	for _, file := range e.Changed {
+	for _, step := range w.steps() {
+		if name := step.job().Step.Name; followsWatch(step) && step.Outcome == "" {
+			growth := record.Growth{Paths: e.Paths, Weights: e.StepWeights[name]}
+			// A step further on runs again because the one before it has.
+			if !slices.ContainsFunc(step.job().Step.After, func(before string) bool { return followsWatch(w.step(before)) }) {
+				growth.Changed = e.Changed
+			}
+			watching{step}.grown(Grown{Growth: growth})
+		}
+	}
+	for i := 0; i < len(e.Changed) && len(w.Steps) == 0; i++ {
+		file := e.Changed[i]
 		for index := range w.job().TasksOfFile(file.Position) {
 			w.inputChanged(index, file)
 		}
 	}
 }
 
+// followsWatch reports whether a step gets more tasks when a file arrives.
+func followsWatch(step *run) bool {
+	whole := step.whole().job()
+	return whole.Watch != nil && slices.Contains(step.job().Step.Per, whole.Axes[0].Key)
+}
+
 func (w watching) inputChanged(index int, file record.FileChange) {
 	const reason = "its input changed after it had started"
 	row, a := w.Tasks.Get(index), w.attempt(index)
 	switch {
-	case row.Status == waiting || row.Status == cancelled || row.Status == stopped:
+	case row.Retired || !row.Kept && (row.Status == waiting || row.Status == cancelled || row.Status == stopped):
 		return
 	case row.Status == failed && row.Attempts == 0:
 		return // it was refused for its name
@@ -88,7 +108,7 @@ func (w watching) inputChanged(index int, file record.FileChange) {
 	case row.Status == succeeded:
 		w.rows.takeBack(index, reason)
 	default:
-		w.rows.set(index, afresh(row).Because(reason))
+		reopenTask(w.run, index, reason, false)
 	}
 	row = w.Tasks.Get(index)
 	row.Changes++
@@ -112,7 +132,7 @@ func (w watching) ended(err error) {
 	if err != nil {
 		w.s.Notify(fmt.Sprintf("Run %s watches for files no longer: %v", w.title(), err))
 		doubtRun(w.run, "watched files may be missing: "+err.Error())
-	} else if w.Tasks.Len() == 0 {
+	} else if w.job().Count() == 0 {
 		doubtRun(w.run, "no file came that matches "+w.job().Axes[0].Glob)
 	}
 	w.Watching, w.LastScan = false, false

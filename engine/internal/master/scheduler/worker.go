@@ -77,7 +77,8 @@ func (w *worker) tooOldFor(r *run) bool {
 // revisionNeeded is the earliest revision of the protocol that has all that a run uses.
 func revisionNeeded(r *run) int {
 	switch job := r.job(); {
-	case r.Revision > 0 || job.GangSize > 0 || job.Checkpoint != nil || len(job.Metrics) > 0 || job.Tune.Metric != "":
+	case r.Revision > 0, job.GangSize > 0, job.Checkpoint != nil, job.Step != nil,
+		len(job.Metrics) > 0, job.Tune.Metric != "", job.Keep != "":
 		return 2
 	case job.Strict:
 		return 1

@@ -38,7 +38,7 @@ const (
 func (a Attempt) describe() api.Attempt {
 	p := a.Progress
 	d := api.Attempt{
-		Task: describeTask(a.Order, a.Task, a.Row, a.Place), Run: p.ID.Run,
+		Task: describeTask(a.Order, a.Task, a.Row, a.Place), Run: messages.WholeRun(p.ID.Run),
 		WorkerID: a.Place.Worker, UUIDs: a.Place.UUIDs, Slot: a.Slot, Silent: api.SecondsOf(max(a.Silent, 0)),
 	}
 	d.Started, d.Elapsed, d.TimeLeft = a.Started, api.SecondsOf(max(a.Elapsed, 0)), a.TimeLeft
@@ -94,7 +94,7 @@ func Attempts(onWorker []Attempt) (all []api.Attempt) {
 	for _, a := range onWorker {
 		d, at := a.describe(), -1
 		if a.Order.Job.GangSize > 1 && len(d.UUIDs) > 0 {
-			at = slices.IndexFunc(all, func(other api.Attempt) bool { return other.Run == d.Run && other.Index == d.Index })
+			at = slices.IndexFunc(all, func(other api.Attempt) bool { return other.Run == d.Run && other.Name() == d.Name() })
 		}
 		if at < 0 {
 			all = append(all, d)

@@ -42,9 +42,14 @@ func causeOf(index int, reason, line, lastLines string) cause {
 // names holds all that the failure's group may be called, for a search by text.
 func (c cause) names() string { return c.brief + "\n" + c.kind + "\n" + c.exact }
 
+var stepFolder = regexp.MustCompile(`(steps/[^/\s]+/)\d+/`)
+
 // withoutOwnFolder makes a task's message comparable with those of other tasks.
 func withoutOwnFolder(index int, text string) string {
-	return strings.ReplaceAll(text, api.TaskDir(index)+"/", "tasks/N/")
+	if !strings.Contains(text, "steps/") {
+		return strings.ReplaceAll(text, api.TaskDir(index)+"/", "tasks/N/")
+	}
+	return stepFolder.ReplaceAllString(text, "${1}N/")
 }
 
 func (v *Run) failures() []api.Failure {
@@ -86,7 +91,7 @@ func (v *Run) group(rows int, rest string, causeOf func(int, record.Task) (cause
 		}
 		if _, seen := byKind[c.kind]; !seen {
 			byKind[c.kind] = len(groups)
-			groups, briefs = append(groups, api.Failure{Reason: c.exact}), append(briefs, c.brief)
+			groups, briefs = append(groups, api.Failure{Step: v.StepName(), Reason: c.exact}), append(briefs, c.brief)
 			sharing[c.brief]++
 		}
 		g := &groups[byKind[c.kind]]

@@ -13,6 +13,9 @@ import (
 
 // Page answers a query about the run's tasks.
 func (v *Run) Page(q api.TaskQuery) api.TaskPage {
+	if len(v.StepViews) > 0 {
+		return v.pageOfSteps(q)
+	}
 	total, at := v.TaskCount(), func(i int) int { return i }
 	if q.State != "" || q.Text != "" || q.Order != api.ByIndex {
 		selected := v.selectTasks(q)
@@ -64,7 +67,9 @@ func (v *Run) selectTasks(q api.TaskQuery) (selected []ranked) {
 
 func (v *Run) sortKey(order api.TaskOrder) func(int, record.Task) float64 {
 	// The states that need the user's attention come first.
-	states := []api.State{api.Failed, api.Running, api.Paused, api.Waiting, api.Cancelled, api.Stopped, api.Succeeded}
+	states := []api.State{
+		api.Failed, api.Running, api.Paused, api.Waiting, api.Cancelled, api.Stopped, api.Rejected, api.Succeeded,
+	}
 	names := make([]string, len(v.Places))
 	for i, p := range v.Places {
 		names[i] = p.Name
@@ -109,6 +114,9 @@ func (v *Run) Report() api.Report {
 	}
 	maps.Copy(r.Phases, v.Phases)
 	r.Steering, r.Revisions, r.Code = v.steering(), v.revisions(), v.code()
+	for _, step := range v.StepViews {
+		addStep(&r, step.StepName(), step.Report())
+	}
 	if v.Predicted > 0 {
 		r.Predicted = new(api.Seconds(v.Predicted))
 	}

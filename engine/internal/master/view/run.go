@@ -24,6 +24,9 @@ type Run struct {
 	// Run has no Order if the tasks must be read from the run's archive.
 	*record.Run
 	Summary api.Run
+	// StepViews holds its steps, if it has any. Whole is set in those.
+	StepViews []*Run
+	Whole     *Run
 
 	now     time.Time
 	running map[int]api.Task
@@ -100,7 +103,7 @@ func (v *Run) Task(index int) api.Task {
 	case t.State == api.Paused:
 		t.Reason = cmp.Or(v.Reason, "it is paused")
 	case t.State == api.Waiting:
-		t.Reason = v.whyWaiting(index, row.Troubles())
+		t.Reason = cmp.Or(v.awaited(index), v.whyWaiting(index, row.Troubles()))
 	}
 	return t
 }
@@ -165,6 +168,9 @@ func describeTask(order *record.Order, index int, row record.Task, p record.Plac
 		t.Progress = new(1.0)
 	}
 	job := order.JobOf(row)
+	if job.Step != nil {
+		t.Step = job.Step.Name
+	}
 	t.Revision, t.Values, t.Metrics = order.RevisionOf(row), job.Placeholders(index), numbers(row.Metrics())
 	if order.Blocks != nil {
 		b := order.Blocks[index]

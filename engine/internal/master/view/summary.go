@@ -8,6 +8,7 @@ import (
 	"drover/engine/api"
 	"drover/engine/internal/master/placement"
 	"drover/engine/internal/master/record"
+	"drover/engine/internal/protocol/messages"
 )
 
 // Activity is what a live run is doing, beyond what its row says.
@@ -23,13 +24,17 @@ type Activity struct {
 // Summary describes a run. The order is nil for an archived run, and the activity is ignored for one that has ended.
 func Summary(row record.RunRow, order *record.Order, a Activity) api.Run {
 	s := api.Run{
-		ID: row.ID, Name: row.Name, State: stateOf(row, order, a), Output: row.Output, Panel: row.Panel, Profile: row.Profile,
+		ID: messages.WholeRun(row.ID), Name: row.Name, State: stateOf(row, order, a),
+Output: row.Output, Panel: row.Panel, Profile: row.Profile,
 		Reason: row.Reason, Warning: row.Warnings(), Watching: row.Watching && !row.LastScan, Counters: row.Counters,
 		Submitted: row.Submitted, Started: row.Started, Ended: row.Ended,
 		Counts: a.Counts, Progress: a.Progress, TimeLeft: a.TimeLeft,
 	}
 	if order != nil {
 		s.Note = strings.Join(order.Job.Notes, "; ")
+		for _, step := range order.Job.Steps {
+			s.Steps = new(api.RunSteps(append(s.Steps.All(), api.RunStep{Name: step.Step.Name, State: api.Waiting})))
+		}
 	}
 	if row.Outcome != "" {
 		s.Counts, s.Progress = row.Counts, new(1.0)
@@ -63,6 +68,8 @@ type Wait struct {
 	Queue  *placement.Queue
 
 	Listing, Unsplit bool
+	// Barred says that all waiting tasks of a step wait for the steps before it.
+	Barred bool
 	// AwaitsFiles says that a watching run has no task left to start.
 	AwaitsFiles, LastScan      bool
 	OldWorkers, LocalWorkerDue bool
@@ -73,6 +80,8 @@ type Wait struct {
 	MaxRunning int
 }
 
+const heldByEarlierSteps = "waits for the steps before it"
+
 // Reason puts the wait in words.
 func (w Wait) Reason() string {
 	switch {
@@ -82,6 +91,8 @@ func (w Wait) Reason() string {
 		return "waits behind earlier runs that need the same"
 	case w.Listing:
 		return "its inputs are being listed"
+	case w.Barred:
+		return heldByEarlierSteps
 	case w.AwaitsFiles && w.LastScan:
 		return "waits for the last files to settle"
 	case w.AwaitsFiles:

@@ -11,7 +11,7 @@ import (
 	"unicode"
 
 	"drover/engine/api"
-	"drover/engine/internal/config/suggest"
+	"drover/engine/internal/config/cutoff"
 	"drover/engine/internal/master/record"
 	"drover/engine/internal/observe/series"
 	"drover/engine/runfile"
@@ -45,6 +45,11 @@ func mainMetric(job *runfile.Job, reported []string) string {
 	if job.Tune.Metric != "" {
 		return job.Tune.Metric
 	}
+	for _, name := range reported {
+		if job.Keep != "" && strings.HasPrefix(job.Keep, cutoff.Identifier(name)+" ") {
+			return name
+		}
+	}
 	if len(job.Metrics) > 0 {
 		return job.Metrics[0].Name
 	}
@@ -60,16 +65,21 @@ func mainMetric(job *runfile.Job, reported []string) string {
 	return ""
 }
 
+func goalOf(job *runfile.Job, metric string) string {
+	if job.Tune.Maximize || job.Tune.Metric == "" && runfile.HigherIsBetter(metric) {
+		return "max"
+	}
+	return "min"
+}
+
 func (v *Run) steering() api.Steering {
 	job := v.Order.Job
 	s := api.Steering{
-		Keys: []string{}, Axes: append([]string{}, job.Keys()...), Metrics: append([]string{}, v.Metrics...),
-		Metric: mainMetric(job, v.Metrics), Goal: "min", Over: job.Tune.Over, StopEarly: job.Tune.StopEarly,
-		MaxRunning: job.MaxRunning, MaxFailures: job.MaxFailures, Priority: job.Priority, Checkpoints: job.Checkpoint != nil,
+		Keys: []string{}, Axes: append([]string{}, job.Keys()...), Metrics: []string{},
+		Over: job.Tune.Over, StopEarly: job.Tune.StopEarly,
+		MaxRunning: job.MaxRunning, MaxFailures: job.MaxFailures, Priority: job.Priority,
 	}
-	if job.Tune.Maximize || job.Tune.Metric == "" && runfile.HigherIsBetter(s.Metric) {
-		s.Goal = "max"
-	}
+	v.steer(&s)
 	for _, name := range job.ValueNames() {
 		if name != "" {
 			s.Keys = append(s.Keys, name)
@@ -91,15 +101,25 @@ func (v *Run) revisions() []api.Revision {
 	if len(v.Order.Revisions) == 0 {
 		return nil
 	}
-	tasks := make([]Indices, len(v.Order.Revisions)+1)
-	for span := range v.Tasks.Spans() {
-		if span.Task.Attempts > 0 && span.First < v.TaskCount() {
-			tasks[span.Task.Revision].Add(span.First, span.Count)
-		}
-	}
-	all := []api.Revision{{Time: v.Submitted, Changes: []string{}, Tasks: tasks[0].String()}}
+	all := []api.Revision{{Time: v.Submitted, Changes: []string{}}}
 	for i, r := range v.Order.Revisions {
-		all = append(all, api.Revision{Number: i + 1, Time: r.Time, Changes: r.Changes, Tasks: tasks[i+1].String()})
+		all = append(all, api.Revision{Number: i + 1, Time: r.Time, Changes: r.Changes})
+	}
+	for _, step := range v.WithTasks() {
+		// A step that was added later has had fewer revisions.
+		tasks := make([]Indices, len(step.Order.Revisions)+1)
+		for span := range step.Tasks.Spans() {
+			if span.Task.Attempts > 0 && span.First < step.TaskCount() {
+				tasks[span.Task.Revision].Add(span.First, span.Count)
+			}
+		}
+		for i := range tasks {
+			r, list := &all[len(all)-len(tasks)+i], tasks[i].String()
+			if list != "" && step != v {
+				list = step.StepName() + ":" + list
+			}
+			r.Tasks = strings.Trim(r.Tasks+"; "+list, "; ")
+		}
 	}
 	return all
 }
@@ -121,43 +141,4 @@ func (v *Run) RunFile() string {
 		lines = append(lines, "# "+strings.Join(strings.FieldsFunc(line, unicode.IsControl), " "))
 	}
 	return strings.Join(lines, "\n") + "\n"
-}
-
-// Select returns the tasks that a selection picks, in order.
-func (v *Run) Select(s api.Selection) ([]int, error) {
-	wanted := map[string][]string{}
-	known := slices.Concat(v.steering().Keys, slices.Sorted(maps.Keys(v.Order.Job.Constants)))
-	for _, condition := range s.Where {
-		key, value, _ := strings.Cut(condition, "=")
-		if !slices.Contains(known, key) {
-			return nil, fmt.Errorf("the tasks of run %d have no value %q%s", v.ID, key, suggest.Hint(key, known))
-		}
-		wanted[key] = append(append(wanted[key], value), strings.Split(value, ",")...)
-	}
-	var tasks []int
-	for index := 0; index < v.TaskCount() && len(wanted) > 0; index++ {
-		if hasValues(v.Order.JobOf(v.Tasks.Get(index)).Placeholders(index), wanted) {
-			tasks = append(tasks, index)
-		}
-	}
-	if len(wanted) > 0 && len(tasks) == 0 {
-		return nil, fmt.Errorf("no task of run %d has %s; `drover table %[1]d` shows their values",
-			v.ID, strings.Join(s.Where, " and "))
-	}
-	tasks = append(tasks, s.Tasks...)
-	slices.Sort(tasks)
-	return slices.Compact(tasks), nil
-}
-
-// hasValues also takes a file by its name alone.
-func hasValues(values map[string]string, wanted map[string][]string) bool {
-	for key, options := range wanted {
-		same := func(option string) bool {
-			return runfile.SameValue(option, values[key]) || strings.HasSuffix(values[key], "/"+option)
-		}
-		if !slices.ContainsFunc(options, same) {
-			return false
-		}
-	}
-	return true
 }

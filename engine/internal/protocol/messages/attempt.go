@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"drover/engine/api"
+	"drover/engine/internal/files/filemark"
 	"drover/engine/internal/files/outputs"
 	"drover/engine/internal/observe/series"
 	"drover/engine/internal/protocol/limits"
@@ -21,6 +22,15 @@ type AttemptID struct {
 }
 
 func (id AttemptID) String() string { return fmt.Sprintf("%d.%d.%d", id.Run, id.Index, id.Serial) }
+
+// Each step of a run is scheduled as a run of its own. Its id is that of the whole run, with the step's number above.
+const stepShift = 32
+
+// StepID returns the id of a run's step with some number, from 1.
+func StepID(run api.RunID, number int) api.RunID { return run | api.RunID(number)<<stepShift }
+
+// WholeRun returns the id that users know: that of the run which a step belongs to, or any other id as it is.
+func WholeRun(id api.RunID) api.RunID { return id & (1<<stepShift - 1) }
 
 // A SlotID identifies a booking of GPUs and CPUs. The attempts of a slot run one after another.
 type SlotID uint64
@@ -54,6 +64,8 @@ type Start struct {
 	Memory int64    `cbor:"8,keyasint,omitempty"`
 	// Folder is the number of the task's earlier attempts that were lost, and so may still be writing in their folders.
 	Folder int `cbor:"9,keyasint,omitempty"`
+	// Inputs holds, for each of [runfile.Step.Inputs], the indices of that step's tasks.
+	Inputs [][]int `cbor:"70,keyasint,omitempty"`
 	// Grace is the run's kill_grace.
 	Grace time.Duration `cbor:"30,keyasint,omitempty"`
 }
@@ -178,6 +190,8 @@ type End struct {
 	// Metrics and Curves are the last of those in [Progress], whatever the outcome.
 	Metrics []series.Metric `cbor:"60,keyasint,omitempty"`
 	Curves  []series.Curve  `cbor:"61,keyasint,omitempty"`
+	// Files says how the files that it may have read were when it started.
+	Files []filemark.Mark `cbor:"70,keyasint,omitempty"`
 	// Saved says that the attempt has left a whole checkpoint, other than the one that it started from.
 	Saved bool `cbor:"62,keyasint,omitempty"`
 	// Unfinished names a file of its checkpoint that may be half written. The checkpoint before it then stays in force.

@@ -17,7 +17,7 @@ const Protocol = 2
 
 // Revision counts the additions to the protocol that a worker must not ignore. A worker of an earlier revision finishes
 // its tasks, but gets no run that needs those additions. Revision 1 added strict and gang = N, and
-// revision 2 metrics, checkpoints and revised runs.
+// revision 2 metrics, checkpoints, revised runs and steps.
 const Revision = 2
 
 // A worker has two connections, so that bulk data never holds up a heartbeat.
