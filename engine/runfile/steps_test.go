@@ -1,5 +1,15 @@
 package runfile_test
 
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"drover/engine/runfile"
+)
+
 const twoSteps = `
 retries = 2
 env.WHO = "{{f.name}}"
@@ -45,23 +55,23 @@ func TestMistakesInStepsNameTheirLine(t *testing.T) {
 	const head = "tasks.n = [1, 2]\n[[step]]\nname = 'one'\ncommand = 'true'\n"
 	const second = "[[step]]\nname = 'two'\n"
 	for text, want := range map[string]string{
-		"after = ['two']\n" + second + "command = 'true'":              "the steps make a cycle (one follows two follows one)",
-		second + "after = ['on']\ncommand = 'true'":                    `job.toml:7: there is no step "on" (did you mean "one"?)`,
-		second + "command = 'cat {{onee.out}}'":                        `job.toml:7: there is no step "onee"`,
-		second + "per = []\ncommand = 'cat {{one.out}}'":               "job.toml:8: a task of step two follows several of one",
-		second + "per = []\ncommand = 'echo {{n}}'":                    `job.toml:8: a task of step two is for all values of n`,
-		second + "after = []\ncommand = 'cat {{one.out}}'":             "job.toml:8: step two does not follow one",
-		second + "per = ['m']\ncommand = 'true'":                       "job.toml:7: per takes keys of [tasks]",
-		second + "every = 5\ncommand = 'true'":                         "job.toml:7: every is for a step that gathers",
-		second + "keep = 'a <'\ncommand = 'true'":                      "job.toml:7: keep must be a condition",
-		second + "command = 'echo {{merged}}'":                         "job.toml:7: unknown placeholder {{merged}}",
-		second + "comand = 'true'":                                     `job.toml:7: unknown key "comand"`,
-		second + "command = 'nothing-here'":                            `job.toml:7: the program "nothing-here" was not found`,
-		second:                                                         "job.toml:6: step two has no command",
-		"[[step]]\nname = 'one'\ncommand = 'true'":                     "job.toml:6: there are two steps named",
-		"[[step]]\nname = 'n'\ncommand = 'true'":                       "job.toml:6: {{n}} is a placeholder already",
-		"[[step]]\nname = '../x'\ncommand = 'true'":                    "job.toml:6: a step needs a name",
-		"[[merge]]\nop = 'sum'\nfile = 'a.npy'":                        "a merge belongs to the step that gathers",
+		"after = ['two']\n" + second + "command = 'true'":  "the steps make a cycle (one follows two follows one)",
+		second + "after = ['on']\ncommand = 'true'":        `job.toml:7: there is no step "on" (did you mean "one"?)`,
+		second + "command = 'cat {{onee.out}}'":            `job.toml:7: there is no step "onee"`,
+		second + "per = []\ncommand = 'cat {{one.out}}'":   "job.toml:8: a task of step two follows several of one",
+		second + "per = []\ncommand = 'echo {{n}}'":        `job.toml:8: a task of step two is for all values of n`,
+		second + "after = []\ncommand = 'cat {{one.out}}'": "job.toml:8: step two does not follow one",
+		second + "per = ['m']\ncommand = 'true'":           "job.toml:7: per takes keys of [tasks]",
+		second + "every = 5\ncommand = 'true'":             "job.toml:7: every is for a step that gathers",
+		second + "keep = 'a <'\ncommand = 'true'":          "job.toml:7: keep must be a condition",
+		second + "command = 'echo {{merged}}'":             "job.toml:7: unknown placeholder {{merged}}",
+		second + "comand = 'true'":                         `job.toml:7: unknown key "comand"`,
+		second + "command = 'nothing-here'":                `job.toml:7: the program "nothing-here" was not found`,
+		second:                                             "job.toml:6: step two has no command",
+		"[[step]]\nname = 'one'\ncommand = 'true'":         "job.toml:6: there are two steps named",
+		"[[step]]\nname = 'n'\ncommand = 'true'":           "job.toml:6: {{n}} is a placeholder already",
+		"[[step]]\nname = '../x'\ncommand = 'true'":        "job.toml:6: a step needs a name",
+		"[[merge]]\nop = 'sum'\nfile = 'a.npy'":            "a merge belongs to the step that gathers",
 	} {
 		_, err := runfile.Load(source(t, head+text), known)
 		if err == nil || !strings.Contains(err.Error(), want) || !regexp.MustCompile(`^job.toml:\d`).MatchString(err.Error()) {

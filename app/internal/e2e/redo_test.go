@@ -1,5 +1,19 @@
 package e2e
 
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"drover/app/internal/rig"
+	"drover/engine/api"
+)
+
 // A pipeline is the model of a run file and its inputs, as a user edits them.
 type pipeline struct {
 	// items holds the content of each input file, by its name.

@@ -1,5 +1,16 @@
 package e2e
 
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"drover/app/internal/rig"
+	"drover/engine/api"
+)
+
 // judgedItems has three steps for files that hold a number each. Every start is noted in the file "starts".
 const judgedItems = `
 resources.gpus = 0
@@ -128,9 +139,14 @@ func TestAListGrowsWhileItemsArrive(t *testing.T) {
 
 func TestFilesFollowAnItemToOtherHosts(t *testing.T) {
 	t.Parallel()
+	needRights(t)
 	r := rig.New(t)
 	saveRow(r, "term.npy", []float32{2})
-	apartWorkers(r, 2)
+	r.Serve("--no-local-worker")
+	token := r.Write(r.Home+"/token", r.OK("token"))
+	for _, host := range []string{"near", "far"} {
+		after(r, "mount -t tmpfs none "+r.Dir, "worker", "--join", token, "--host-id", host, "--slots", "2")
+	}
 	run := r.Finish(`
 stage = ["term.npy"]
 [tasks]

@@ -191,7 +191,7 @@ type End struct {
 	Metrics []series.Metric `cbor:"60,keyasint,omitempty"`
 	Curves  []series.Curve  `cbor:"61,keyasint,omitempty"`
 	// Files says how the files that it may have read were when it started.
-	Files []filemark.Mark `cbor:"70,keyasint,omitempty"`
+	Files []filemark.Mark `cbor:"71,keyasint,omitempty"`
 	// Saved says that the attempt has left a whole checkpoint, other than the one that it started from.
 	Saved bool `cbor:"62,keyasint,omitempty"`
 	// Unfinished names a file of its checkpoint that may be half written. The checkpoint before it then stays in force.
