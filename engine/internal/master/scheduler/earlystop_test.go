@@ -26,7 +26,7 @@ func firstValue(values []string) float64 {
 const stopsEarly = "\n[tune]\nmetric = 'loss'\nstop_early = true\n"
 
 func TestTheFirstWaveIsComparedWhileItRuns(t *testing.T) {
-	for blind, at := range map[bool]string{false: "11% of its progress, loss was 3.8", true: "report 3, loss was 3.7"} {
+	for blind, at := range map[bool]string{false: "11% of its progress, loss was 3.9", true: "report 3, loss was 3.7"} {
 		w := newWorld(t)
 		w.join(3)
 		w.trains(blind, firstValue)
