@@ -209,6 +209,7 @@ lr = [0.003, 0.01, 0.03, 0.1, 0.3, 1.1]`)
 	})
 	s.Write("hold", "")
 	s.Item(inspect.Picture, "Curves")
+	time.Sleep(4 * time.Second) // curves are sent less often than values
 	s.shoot("leaderboard")
 	s.Click("Tune", "Stop early")
 	s.Fill("Values to add", "0.05, 0.2")

@@ -132,11 +132,10 @@ func standingColumn(f *Frame, b *model.Leaderboard, i int) kit.Column {
 		least = 72
 	case leaderboard.Count:
 		column.Flex = 0.3
+	case leaderboard.Note:
+		return kit.Column{Width: 120, Flex: 4}
 	}
 	width := max(f.Width(column.Title, f.Small().Bold().Font)+6, f.Width(b.Widest[i], f.Body().Font)+6, least)
-	if c.Kind == leaderboard.Note {
-		width, column.Flex = min(width, 120), 4
-	}
 	column.Width = float32(int(min(width, widestColumn)))
 	return column
 }

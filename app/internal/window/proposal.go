@@ -60,8 +60,10 @@ func drawImpact(f *Frame, col *Rect, impact api.Impact) {
 		marked(f, col.CutTop(18), model.Mark(api.Stopped), name, f.Small().Bold())
 		reason := *col
 		reason.CutLeft(20)
-		// Nothing is stopped yet.
-		f.Paragraph(&reason, strings.TrimPrefix(stop.Reason, "stopped early: "), f.Small(), 2)
+		// Only the rule's reasons are news to the user.
+		if numbers, byRule := strings.CutPrefix(stop.Reason, "stopped early: "); byRule {
+			f.Paragraph(&reason, numbers, f.Small(), 2)
+		}
 		col.CutTop(reason.Y - col.Y)
 	}
 	if more := impact.Stopped - named; more > 0 {

@@ -81,7 +81,8 @@ func newValueChange(a *App, r api.Report, t api.Task, stops bool) *ValueChange {
 		d.keys, d.known = view.Changeable(r)
 	}
 	if len(d.keys) > 0 {
-		d.Keys()[0].Do()
+		d.Key = repeatsLast(r.Steering, d.keys)[0]
+		d.Value = d.known[d.Key]
 	}
 	return d
 }
