@@ -86,7 +86,8 @@ func (f *file) read(m mode, budget int, take func(batch)) (spent int) {
 	}
 	unchanged := f.seen != nil && os.SameFile(info, f.seen) && info.Size() == f.seen.Size() &&
 		info.ModTime().Equal(f.seen.ModTime())
-	if unchanged && !f.behind && !(m == closing && f.unfinished && !f.inherited) {
+	lastLineIsDue := m == closing && f.unfinished && !f.inherited
+	if unchanged && !f.behind && !lastLineIsDue {
 		return 0
 	}
 	if !unchanged && !f.hasGrown(opened, info) {

@@ -101,7 +101,7 @@ func (fs *files) consider(folder, name string) {
 		return
 	}
 	f.path = filepath.Join(folder, name)
-	isGiven := slices.ContainsFunc(fs.given, func(given *file) bool { return given.path == f.path && given.source == f.source })
+	isGiven := slices.ContainsFunc(fs.given, func(g *file) bool { return g.path == f.path && g.source == f.source })
 	if fs.found[f.path] != nil || isGiven || len(fs.found) == maxFiles {
 		return
 	}
@@ -157,7 +157,7 @@ func newest(paths []string) (path string) {
 	return path
 }
 
-// all lists the files. Those of one library are in the order of their writing, since their names hold a count or a time.
+// all lists the files. A library's come in the order of their writing, since their names hold a count or a time.
 func (fs *files) all() []*file {
 	var found []*file
 	for _, f := range fs.found {

@@ -86,7 +86,7 @@ func (r *Reader) Advance(s progress.Status) {
 func (r *Reader) Line(l progress.Line) {
 	text := l.Text
 	// An unfinished line may lack digits, but tqdm's closing bracket shows that its bar is whole.
-	if l.Pending && !(isTqdm(text) && strings.HasSuffix(strings.TrimRight(text, " "), "]")) {
+	if l.Pending && (!isTqdm(text) || !strings.HasSuffix(strings.TrimRight(text, " "), "]")) {
 		return
 	}
 	if r.richRow != "" && continuesRichRow(text) && len(r.richRow) < maxRichRow {

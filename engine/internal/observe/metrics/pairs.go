@@ -56,7 +56,7 @@ func pairs(text string) (found []sample) {
 			if !ok {
 				continue
 			}
-			if name := nameBefore(text[from:i], c); name != "" && !(n.whole && namesACount(name)) {
+			if name := nameBefore(text[from:i], c); name != "" && (!n.whole || !namesACount(name)) {
 				found = append(found, n.named(name))
 			}
 			from = len(text) - len(rest)

@@ -241,8 +241,8 @@ func (relion) read(line string) (resolution float64, recognised bool) {
 			return numberAfter(line, label), true
 		}
 	}
-	for _, start := range [...]string{" Auto-refine:", " Oversampling=", " OrientationalSampling=", " TranslationalSampling=",
-		" Estimated accuracy ", " Coarsest allowed "} {
+	for _, start := range [...]string{" Auto-refine:", " Oversampling=", " OrientationalSampling=",
+		" TranslationalSampling=", " Estimated accuracy ", " Coarsest allowed "} {
 		if strings.HasPrefix(line, start) {
 			return 0, true
 		}

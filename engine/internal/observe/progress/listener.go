@@ -57,7 +57,7 @@ type search struct {
 }
 
 func newSearches(clues []string) []search {
-	searches := []search{{clue: "drover:", budget: 4 * Budget}}
+	searches := []search{{clue: "drover:", budget: 2 * Budget}}
 	for _, clue := range clues {
 		if clue != "" {
 			searches = append(searches, search{clue: clue, budget: Budget / 4})

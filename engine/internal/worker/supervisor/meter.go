@@ -102,11 +102,11 @@ func (m *meter) sent(news Measures, now time.Time) {
 	if !now.Before(m.nextCurves) {
 		m.curvesSent = m.metricsSent
 	}
-	var points time.Duration
+	points := 0
 	for _, c := range news.Curves {
-		points += time.Duration(len(c.Points))
+		points += len(c.Points)
 	}
 	if points > 0 {
-		m.nextCurves = now.Add(max(curveInterval, points*pointInterval))
+		m.nextCurves = now.Add(max(curveInterval, time.Duration(points)*pointInterval))
 	}
 }
