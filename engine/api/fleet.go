@@ -92,6 +92,9 @@ type Process struct {
 	Name   string `json:"name"`
 	User   string `json:"user"`
 	Memory *int64 `json:"memory"`
+	// Command is its whole command line, and Since when it started. Both are absent if its host does not show them.
+	Command string    `json:"command,omitempty"`
+	Since   time.Time `json:"since,omitzero"`
 }
 
 // A Launch is one attempt to start a worker with a profile.

@@ -68,6 +68,11 @@ type Run struct {
 	Counters  Counters  `json:"counters"`
 	// Steps is nil for a run without steps. Counts adds theirs up.
 	Steps *RunSteps `json:"steps,omitempty"`
+	// SharingNote says what gpu_memory = "auto" has found so far, as in "3 per GPU: 2.4 times as fast as one".
+	SharingNote string `json:"sharing_note,omitempty"`
+	// Fill is empty unless tasks wait while the run's cards stand half empty. It then holds what to put in
+	// [Change.Set] to fill them, with a space between two entries.
+	Fill string `json:"fill,omitempty"`
 }
 
 // RunSteps lists a run's steps, each after those that it follows. A [Run] points to it, and so stays comparable.
@@ -134,6 +139,12 @@ type Report struct {
 	// Phases holds queue, launch, run, transfer and merge.
 	Phases        map[string]Stopwatch `json:"phases"`
 	PeakGPUMemory int64                `json:"peak_gpu_memory"`
+	// Sharing holds the speeds that gpu_memory = "auto" has measured.
+	Sharing []Sharing `json:"sharing"`
+	// GPUHours is the time for which its tasks have had cards. Tasks on one card divide that card's time and energy.
+	GPUHours float64 `json:"gpu_hours"`
+	// EnergyKWh is what those cards drew meanwhile. It is null if they do not report their power, or there were none.
+	EnergyKWh *float64 `json:"energy_kwh"`
 	// Failures groups failed tasks by cause, the commonest first.
 	Failures []Failure `json:"failures,omitempty"`
 	// Warnings groups the tasks with a warning in the same way.
@@ -147,6 +158,18 @@ type Report struct {
 	RunFile string       `json:"-" cbor:"RunFile"`
 	Dir     string       `json:"-" cbor:"Dir"`
 	Plot    runfile.Plot `json:"-" cbor:"Plot"`
+}
+
+// Sharing is how fast a card works with some number of a run's tasks on it.
+type Sharing struct {
+	PerGPU int `json:"per_gpu"`
+	// Speed is 1 for one task on a card.
+	Speed float64 `json:"speed"`
+	// Chosen marks the number that drover keeps to.
+	Chosen bool `json:"chosen"`
+	// Device is the card's model. Step is set in a run with steps.
+	Device string `json:"device"`
+	Step   string `json:"step,omitempty"`
 }
 
 // A Stopwatch sums up how long a phase took each time.

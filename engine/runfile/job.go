@@ -201,11 +201,16 @@ const AutoGPUs = -1
 // Resources is what each task needs.
 type Resources struct {
 	GPUs int
-	// GPUMemory is in bytes per GPU; zero means a GPU alone.
+	// GPUMemory is in bytes per GPU; zero means a GPU alone, unless AutoMemory or PerGPU is set.
 	GPUMemory int64
 	CPUs      int
 	// AlsoCPUs lets tasks with AutoGPUs use CPU slots beside a worker's GPUs.
 	AlsoCPUs bool
+	// AutoMemory has drover measure the GPU memory, and share cards for as long as that is faster.
+	AutoMemory bool `cbor:",omitempty"`
+	// PerGPU, unless zero, is the most tasks of the run on one card. With neither GPUMemory nor AutoMemory, each
+	// task gets that part of a card.
+	PerGPU int `cbor:",omitempty"`
 }
 
 // Progress says how to read a task's progress.

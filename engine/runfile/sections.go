@@ -13,7 +13,7 @@ import (
 	"drover/engine/internal/observe/progress"
 )
 
-func resourceKeys() []string { return []string{"gpus", "gpu_memory", "cpus", "also_cpus"} }
+func resourceKeys() []string { return []string{"gpus", "gpu_memory", "per_gpu", "cpus", "also_cpus"} }
 
 func (l *loader) decodeSections() {
 	l.decodeResources(l.Table(l.root.Get("resources"), resourceKeys()...))
@@ -35,9 +35,17 @@ func (l *loader) section(name string, keys ...string) *node {
 }
 
 func (l *loader) decodeResources(n *node) {
-	r := Resources{GPUs: AutoGPUs, CPUs: 1, GPUMemory: l.Size(n.Get("gpu_memory")), AlsoCPUs: l.Bool(n.Get("also_cpus"))}
+	r := Resources{GPUs: AutoGPUs, CPUs: 1, AlsoCPUs: l.Bool(n.Get("also_cpus"))}
 	if gpus := n.Get("gpus"); gpus != nil && gpus.Text != "auto" {
 		r.GPUs = int(l.Int(gpus, 0, 1024))
+	}
+	if memory := n.Get("gpu_memory"); memory != nil && memory.Text == "auto" {
+		r.AutoMemory = true
+	} else {
+		r.GPUMemory = l.Size(memory)
+	}
+	if most := n.Get("per_gpu"); most != nil {
+		r.PerGPU = int(l.Int(most, 0, 1024))
 	}
 	if cpus := n.Get("cpus"); cpus != nil {
 		r.CPUs = int(l.Int(cpus, 1, 65536))

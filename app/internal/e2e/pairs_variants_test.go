@@ -370,6 +370,8 @@ func placingVariants() []variant {
 		{name: "resources.gpus=0", apply: sets("resources.gpus", "0", gpus(0))},
 		{name: "resources.gpus=2", needsGPUs: true, apply: sets("resources.gpus", "2", gpus(2))},
 		{name: "resources.gpu_memory", needsGPUs: true, apply: sets("resources.gpu_memory", `"1 GiB"`, recorded("1 GiB"))},
+		{name: "resources.gpu_memory=auto", needsGPUs: true, apply: sets("resources.gpu_memory", `"auto"`, recorded("auto"))},
+		{name: "resources.per_gpu", needsGPUs: true, apply: sets("resources.per_gpu", "2", recorded("per_gpu"))},
 		{name: "resources.cpus", apply: sets("resources.cpus", "2", prints("{{cpus}}", "2"))},
 		{name: "resources.also_cpus", needsGPUs: true, apply: sets("resources.also_cpus", "true", recorded("also_cpus"))},
 		{name: "exclude_gpus", needsGPUs: true, apply: sets("exclude_gpus", "[0]", onGPUs("the GPU", func(gpus []int) bool {

@@ -76,6 +76,8 @@ type Panel struct {
 type Program struct {
 	Name  string
 	Rates map[string]float64
+	// Shares is as in [RunRow].
+	Shares map[string]Share `cbor:",omitempty"`
 }
 
 // A Call is how long a clock ran, and its limit at that time.

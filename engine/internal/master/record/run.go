@@ -83,6 +83,9 @@ type RunRow struct {
 	Work      map[string]Tally         `cbor:",omitempty"`
 	Predicted float64                  `cbor:",omitempty"`
 	Peak      int64                    `cbor:",omitempty"`
+	// Shares holds what gpu_memory = "auto" has found, by card model. It is replaced, never changed.
+	Shares map[string]Share `cbor:",omitempty"`
+	GPUUse GPUUse           `cbor:",omitzero"`
 	// Shapes are the descriptions of merge inputs that tasks have reported.
 	Shapes []string         `cbor:",omitempty"`
 	Merged *api.MergeReport `cbor:",omitempty"`
