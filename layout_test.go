@@ -22,16 +22,17 @@ var (
 		"assets":    {},
 	}
 	engineArrows = map[string][]string{
-		"master":   {"worker", "merge", "observe", "files", "protocol", "config", "poll", "contain"},
-		"worker":   {"merge", "observe", "files", "protocol", "config", "poll", "contain"},
-		"merge":    {"files", "protocol", "contain"},
-		"observe":  {"config"},
-		"files":    {"protocol", "poll"},
-		"protocol": {"merge/plan", "files/executable", "files/outputs", "files/filemark", "config/visible", "observe/series", "poll", "contain"},
-		"form":     {"config", "files/glob"},
-		"config":   {"files/atomicfile", "files/glob", "poll"},
-		"poll":     {},
-		"contain":  {},
+		"foreground": {"observe"},
+		"master":     {"foreground", "worker", "merge", "observe", "files", "protocol", "config", "poll", "contain"},
+		"worker":     {"merge", "observe", "files", "protocol", "config", "poll", "contain"},
+		"merge":      {"files", "protocol", "contain"},
+		"observe":    {"config"},
+		"files":      {"protocol", "poll"},
+		"protocol":   {"merge/plan", "files/executable", "files/outputs", "files/filemark", "config/visible", "observe/series", "poll", "contain"},
+		"form":       {"config", "files/glob"},
+		"config":     {"files/atomicfile", "files/glob", "poll"},
+		"poll":       {},
+		"contain":    {},
 	}
 	// neverReaches lists what a package must not import, directly or through others.
 	neverReaches = map[string][]string{

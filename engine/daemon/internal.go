@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"drover/engine/home"
+	"drover/engine/internal/foreground"
 	"drover/engine/internal/master/launch/remote"
 	"drover/engine/internal/protocol/hostlock"
 	"drover/engine/internal/worker/gpu"
@@ -17,6 +18,7 @@ import (
 func Internal(args []string) int {
 	helpers := map[string]func(args []string) int{
 		"keeper": supervisor.Main, "nvml": gpu.Main, "bridge": bridge, "relay": remote.RelayMain,
+		"proxy": foreground.ProxyMain,
 	}
 	if len(args) == 0 || helpers[args[0]] == nil {
 		fmt.Fprintln(os.Stderr, "drover: this is not a helper that this version has")

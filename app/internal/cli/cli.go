@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"drover/engine/api"
+	"drover/engine/client"
 	"drover/engine/home"
 	"drover/engine/runfile"
 )
@@ -33,6 +34,7 @@ const (
 type Session interface {
 	api.Client
 	api.Tuner
+	Exec(ctx context.Context, e client.Exec) (syscall.WaitStatus, error)
 	Notices(ctx context.Context) ([]api.Notice, error)
 	Close() error
 }
@@ -106,6 +108,9 @@ func Main(p Program, args []string) int {
 		if closeErr := c.session.Close(); closeErr != nil {
 			fmt.Fprintln(c.stderr, "drover:", closeErr)
 		}
+	}
+	if s, is := errors.AsType[killedBy](err); is {
+		return s.die()
 	}
 	return c.exit(err)
 }

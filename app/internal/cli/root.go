@@ -52,8 +52,8 @@ Exit status: 0 success, 1 the run failed or was cancelled, 2 bad usage or a bad 
 			root.AddCommand(cmd)
 		}
 	}
-	group("Start runs", c.runCommand(), c.redoCommand(), c.planCommand(), c.panelsCommand(), c.exampleCommand(),
-		c.cistemCommand())
+	group("Start runs", c.runCommand(), c.redoCommand(), c.execCommand(), c.planCommand(), c.panelsCommand(),
+		c.exampleCommand(), c.cistemCommand())
 	group("Look at runs", c.statusCommand(), c.waitCommand(), c.reportCommand(), c.logsCommand(), c.whyCommand(),
 		c.tableCommand())
 	group("Steer runs",

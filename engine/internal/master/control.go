@@ -25,7 +25,7 @@ func (c controls) run(ctx context.Context, q rpc.ControlRequest) (before api.Run
 	var gone filesGone
 	if q.Action == api.Retry || q.Action == api.Resume {
 		v, err = monitor(c).view(q.Run)
-		if err == nil && (v.Outcome != api.Succeeded || len(q.Tasks) > 0) {
+		if err == nil && v.Order.Caller == nil && (v.Outcome != api.Succeeded || len(q.Tasks) > 0) {
 			gone, err = c.revisit(ctx, v)
 		}
 		if err != nil {

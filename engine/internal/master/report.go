@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -27,7 +28,9 @@ func (r runWork) report() {
 	v, l := r.run, r.loop
 	var err error
 	// There is no order if the run's replay has failed. A step is in the report of its run.
-	if v.Order != nil && v.StepName() == "" {
+	if v.Order != nil && v.Order.Caller != nil {
+		err = os.RemoveAll(v.Output) // the caller has had the output
+	} else if v.Order != nil && v.StepName() == "" {
 		r.log.Info("run ended", "run", v.ID, "state", v.Outcome)
 		err = r.writeFolder()
 		if l.ctx.Err() != nil {
@@ -130,7 +133,7 @@ func warningOf(v *view.Run) string {
 // reaches the command in variables, where it stays text.
 func (r runWork) notify(event string) {
 	v, line := r.run, r.library.notifyCommand()
-	if line == "" {
+	if line == "" || v.Order.Caller != nil {
 		return
 	}
 	message := fmt.Sprintf("Run %d (%s): a task has failed", v.ID, v.Name)

@@ -20,6 +20,9 @@ import (
 
 // workOut does all of a change's work with files.
 func (c changes) workOut(q api.Change, v *view.Run) (change scheduler.Change, err error) {
+	if v.Order.Caller != nil && (v.Outcome != "" || len(q.Add) > 0 || q.Redo != nil) {
+		return change, usage(fmt.Errorf("run %d is a `drover exec`, which only its caller can run again", v.ID))
+	}
 	if q.Redo != nil && (len(q.Add) > 0 || q.Stop != nil || q.Retry != nil) {
 		return change, usage(errors.New("a redo cannot also add, stop or retry tasks"))
 	}

@@ -3,6 +3,7 @@ package master
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -135,7 +136,10 @@ func (s *submissions) prepare(q rpc.Submission) (none scheduler.Submission, err 
 	if err != nil {
 		return none, err
 	}
-	order.Marker, order.Limits = q.Key, q.Limits
+	order.Marker, order.Limits, order.Caller = q.Key, q.Limits, q.Caller
+	if q.Caller != nil {
+		q.Output = filepath.Join(s.config.Home.State, "exec", rand.Text())
+	}
 	if err := s.library.reload(order.Job.Panel); err != nil {
 		return none, err
 	}
@@ -152,7 +156,9 @@ func (s *submissions) prepare(q rpc.Submission) (none scheduler.Submission, err 
 	if err != nil {
 		return none, usage(err)
 	}
-	order.Checkouts = checkout.Record(s.loop.ctx, order.Job.Dir, order.Job.Scripts, output)
+	if q.Caller == nil {
+		order.Checkouts = checkout.Record(s.loop.ctx, order.Job.Dir, order.Job.Scripts, output)
+	}
 	for _, c := range order.Checkouts {
 		if c.Diff != "" {
 			q.Limits.Restrict(filepath.Join(output, c.Diff))

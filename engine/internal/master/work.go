@@ -6,6 +6,7 @@ import (
 
 	"drover/engine/api"
 	"drover/engine/internal/contain"
+	"drover/engine/internal/foreground"
 	"drover/engine/internal/master/scheduler"
 	"drover/engine/internal/master/view"
 	"drover/engine/internal/poll"
@@ -111,6 +112,12 @@ func (r runWork) perform(kind scheduler.EffectKind) {
 		r.stop()
 	case scheduler.RunFinal:
 		r.start(workFinal, r.runFinal)
+	case scheduler.AwaitCaller:
+		r.start(workWaiting, func() {
+			if foreground.AwaitCaller(r.untilStop, r.run.Order.Caller.Socket) == nil {
+				r.answer(scheduler.CallerGone{})
+			}
+		})
 	case scheduler.AwaitDisk:
 		r.start(workWaiting, r.awaitDisk)
 	}

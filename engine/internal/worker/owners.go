@@ -38,6 +38,9 @@ func (o *owners) find(devices []gpu.Device, running []*attempt) map[gpuProcess]*
 	bySupervisor := map[int]*attempt{}
 	for _, a := range running {
 		bySupervisor[a.supervisor.PID()] = a
+		if caller := a.run.Caller; caller != nil {
+			bySupervisor[caller.PID] = a
+		}
 	}
 	found := map[gpuProcess]*attempt{}
 	for _, d := range devices {

@@ -9,6 +9,7 @@ import (
 	"drover/engine/internal/contain"
 	"drover/engine/internal/files/outputs"
 	"drover/engine/internal/protocol/limits"
+	"drover/engine/internal/protocol/messages"
 	"drover/engine/internal/protocol/ranks"
 	"drover/engine/runfile"
 	"drover/engine/timeouts"
@@ -157,6 +158,8 @@ type Order struct {
 	Blocks []runfile.Range
 	// Stamps says how the watched files were when they were taken.
 	Stamps []Stamp `cbor:",omitempty"`
+	// Caller is set for `drover exec`.
+	Caller *messages.Caller `cbor:",omitempty"`
 	// Folder is the output folder of a step.
 	Folder string `cbor:",omitempty"`
 	// Revisions holds the changes since the submission. The first one made revision 1.

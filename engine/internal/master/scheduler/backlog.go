@@ -55,7 +55,7 @@ func deleteSorted(runs []*run, r *run, compare func(a, b *run) int) []*run {
 // untouched reports whether a run has nothing to hear from workers or clocks.
 func untouched(r *run) bool {
 	return r.Started.IsZero() && r.job().Step == nil && r.stage() == going &&
-		len(r.job().Merges) == 0 && len(r.asked) == 0
+		r.Order.Caller == nil && len(r.job().Merges) == 0 && len(r.asked) == 0
 }
 
 // lineOf returns a text that is the same for all runs that could take each other's place.

@@ -144,6 +144,8 @@ func checkChangeable(r *run) error {
 	switch {
 	case r.whole().stage() == stopping:
 		return usage("run %d is still stopping; try again once `drover wait %[1]d` returns", r.number())
+	case r.Outcome != "" && r.Order != nil && r.Order.Caller != nil:
+		return usage("run %d was a `drover exec`, which only its caller can run again", r.ID)
 	case r.Order == nil || slices.ContainsFunc(r.whole().steps(), func(step *run) bool { return step.Order == nil }):
 		return usage("the tasks of run %d are no longer on record", r.number())
 	}

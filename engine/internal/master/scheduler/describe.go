@@ -158,8 +158,7 @@ func addGrants(q *placement.Queue, r *run) {
 	q.Grants = map[string]*placement.Grant{}
 	for _, described := range q.Workers {
 		w := r.s.Fleet.byID[described.ID]
-		sameHost := w.Hello.Machine == r.s.host.Machine && w.Hello.Host == w.Hello.Machine
-		if !w.Hello.Local && (w.Hello.Launch != "" || !sameHost) {
+		if !w.isHere() {
 			continue
 		}
 		g := &placement.Grant{Value: *value, UUIDs: visible.Select(*value, w.hostCards)}

@@ -85,6 +85,7 @@ func (taskCollected) event()   {}
 func (gangSucceeded) event()   {}
 func (takenBack) event()       {}
 func (SetAsideDone) event()    {}
+func (CallerGone) event()      {}
 func (withdrawn) event()       {}
 func (workerJoined) event()    {}
 func (workerGone) event()      {}

@@ -65,6 +65,8 @@ const (
 	RunFinal
 	// AwaitDisk waits until the output folder can be written: [DiskMended].
 	AwaitDisk
+	// AwaitCaller waits until the caller of `drover exec` has gone: [CallerGone].
+	AwaitCaller
 	// Alert tells the user of a run's first failed task.
 	Alert
 	// Interrupt ends the work that is being done for a run that is stopping.

@@ -19,6 +19,9 @@ func partsFor(r *run) []part {
 	if len(job.Steps) > 0 {
 		parts = append(parts, &flow{run: r})
 	}
+	if r.Order.Caller != nil {
+		parts = append(parts, called{r})
+	}
 	if job.Step != nil {
 		parts = append(parts, stepPart{r})
 	}
@@ -33,7 +36,7 @@ func partsFor(r *run) []part {
 	}
 	// A revision may bring any of these into use.
 	return append(parts, &earlyStopping{run: r}, &failureLimit{run: r}, &scriptWatch{run: r},
-&replacing{run: r}, &finalStep{run: r})
+		&replacing{run: r}, &finalStep{run: r})
 }
 
 // partOf returns the run's part of some type, or nil if it has none.

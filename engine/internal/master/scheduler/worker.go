@@ -62,7 +62,12 @@ func (w *worker) outdated() bool { return w.Hello.Revision < messages.Revision }
 // mayServe reports whether a run is meant for the worker. A run with a profile is for that profile's workers,
 // and any other run is for the workers that no profile has launched.
 func (w *worker) mayServe(r *run) bool {
-	return w.Profile == r.Profile && (!w.Hello.Local || !r.elsewhere)
+	return w.Profile == r.Profile && (!w.Hello.Local || !r.elsewhere) && (r.Order.Caller == nil || w.isHere())
+}
+
+// isHere reports whether the worker is on the master's host, and no profile has launched it.
+func (w *worker) isHere() bool {
+	return w.Hello.Local || w.Hello.Machine == w.s.host.Machine && w.Hello.Host == w.Hello.Machine && w.Hello.Launch == ""
 }
 
 // serves reports whether the worker takes a run's tasks now.
@@ -116,7 +121,7 @@ func (w *worker) introduce(r *run) {
 // describe sends the worker a run as it is now.
 func (w *worker) describe(r *run) {
 	w.knows[r.ID] = true
-	about := messages.Run{ID: r.ID, Recipe: r.recipe, Output: r.Output, Marker: r.Order.Marker}
+	about := messages.Run{ID: r.ID, Recipe: r.recipe, Output: r.Output, Marker: r.Order.Marker, Caller: r.Order.Caller}
 	if w.Hello.Machine == w.s.host.Machine && w.Hello.Launch == "" {
 		about.Env, about.Limits = r.Order.Env, r.Order.Limits
 	}

@@ -48,6 +48,14 @@ type Run struct {
 	Env []string
 	// Limits are the submitter's, and come with Env.
 	Limits *limits.Limits `cbor:",omitempty"`
+	// Caller is set for `drover exec`.
+	Caller *Caller `cbor:",omitempty"`
+}
+
+// A Caller is a process on the master's host that runs a task's command itself.
+type Caller struct {
+	Socket string
+	PID    int
 }
 
 // A Start adds an attempt to the end of a slot's queue.

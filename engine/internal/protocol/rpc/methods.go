@@ -7,6 +7,7 @@ import (
 
 	"drover/engine/api"
 	"drover/engine/internal/protocol/limits"
+	"drover/engine/internal/protocol/messages"
 	"drover/engine/runfile"
 )
 
@@ -20,6 +21,8 @@ type Nothing struct{}
 type Submission struct {
 	api.Submission
 	Key string
+	// Caller is set for `drover exec`.
+	Caller *messages.Caller `cbor:",omitempty"`
 	// Limits are those of a client on the master's host.
 	Limits *limits.Limits `cbor:",omitempty"`
 }
