@@ -130,12 +130,21 @@ func (c *cli) retryCommand() *cobra.Command {
 			return err
 		})
 	cmd.Flags().StringArrayVar(&set, "set", nil, "first change a key, as drover set does: `KEY=VALUE`")
+	// A plain retry also works with the master of an earlier release, which may still be running after an upgrade.
+	withChange, plain := cmd.RunE, c.controlCommand(api.Retry, "").RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(set) > 0 || cmd.Flags().Changed("dry-run") || slices.ContainsFunc(args[1:], isCondition) {
+			return withChange(cmd, args)
+		}
+		return plain(cmd, args)
+	}
 	return cmd
 }
 
+func isCondition(arg string) bool { return strings.Contains(arg, "=") }
+
 // parseSelection reads tasks' indices, and conditions like lr=0.1.
 func parseSelection(args []string) (*api.Selection, error) {
-	isCondition := func(arg string) bool { return strings.Contains(arg, "=") }
 	groups, err := parseTasks(slices.DeleteFunc(slices.Clone(args), isCondition))
 	if err != nil {
 		return nil, err

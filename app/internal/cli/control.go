@@ -41,7 +41,11 @@ func (c *cli) controlCommand(action api.Action, short string) *cobra.Command {
 		if action == api.Delete {
 			return c.print(run, fmt.Sprintf("Run %d is forgotten; its output folder stays.\n", id))
 		}
-		return c.print(run, summary(run)+"\n")
+		text := summary(run) + "\n"
+		if action == api.Retry && len(rest) == 0 && run.Counts.Stopped > 0 {
+			text += fmt.Sprintf("Stopped tasks go on only if you name them: drover retry %d INDEX\n", id)
+		}
+		return c.print(run, text)
 	})
 	return cmd
 }

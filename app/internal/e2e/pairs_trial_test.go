@@ -281,7 +281,7 @@ func (t *trial) check(run rig.Run) {
 		return task.Attempts == attempts || t.restarts && task.Attempts == 2
 	})
 	t.eachTask("the result", func(run rig.Run, task api.Task) bool {
-		return t.holdsResult(filepath.Join(run.Output, api.TaskDir(task.Index)), task)
+		return t.holdsResult(filepath.Join(run.Output, task.Dir()), task)
 	})
 	if !t.Exists(run.Output+"/run.toml") || !t.Exists(run.Output+"/report.json") {
 		t.Errorf("the output folder holds %q", tree(t.Rig, run.Output))

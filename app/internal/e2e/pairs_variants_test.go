@@ -47,6 +47,9 @@ func refusalOf(pair []string) string {
 		{"merge.discard", "merge.bring_back", "keep one"},
 		{"collect.skip_existing", merges + gangs + splits, "needs every task to run"},
 		{"sample tasks.log tasks.uniform", splits + watches, "known at the start"},
+		{"keep", merges + splits + "gang=true", "none can be rejected"},
+		{"step", merges + "keep", "belongs to the step"},
+		{"step", "collect.skip_existing", "steps do not skip_existing"},
 		{"max_running", "gang=true", "all tasks run at once"},
 		{"tune", merges + splits + "gang=true", "none can be stopped early"},
 		{"command", "arguments", "stands for several words"},
@@ -120,6 +123,11 @@ func tuningVariants() []variant {
 		{name: "checkpoint.files", group: "checkpoint", apply: sets("checkpoint.files", `["{{out}}/*.ckpt"]`)},
 		{name: "checkpoint.continue", group: "checkpoint", apply: sets("checkpoint.continue", "true")},
 		{name: "checkpoint.atomic", group: "checkpoint", apply: sets("checkpoint.atomic", "true")},
+		{name: "keep", apply: sets("keep", `"size < 2"`, runs("echo drover: metric size=1"), recorded("keep"))},
+		// The step takes all else from the top. steps_test.go has the keys of a step.
+		{name: "step", apply: sets("step", `[{ name = "work" }]`, reports("the step", func(run rig.Run) bool {
+			return len(run.Steps.All()) == 1 && run.Tasks[0].Step == "work"
+		}))},
 		{name: "max_running", apply: sets("max_running", "1", recorded("max_running"))},
 		{name: "max_failures", apply: sets("max_failures", "1", recorded("max_failures"))},
 		{name: "sample", apply: func(t *trial) { t.need("sample", "100") }},
@@ -132,10 +140,10 @@ func tuningVariants() []variant {
 func changeVariants() []variant {
 	return []variant{
 		{name: "change=add", apply: func(t *trial) {
-			t.keys["tasks.extra"], t.inputs["{{extra}}"] = `["x"]`, []string{"x"}
+			t.keys["tasks.extra"], t.inputs["{{extra}}"] = `["w", "x"]`, []string{"w", "x"}
 			t.change = func(run rig.Run) {
 				if t.changes(t.has("tasks.part.split", "tasks.part.split.step") || t.keys["gang"] == "true", "add", run.Arg(), "extra=y") {
-					t.inputs["{{extra}}"] = []string{"x", "y"}
+					t.inputs["{{extra}}"] = []string{"w", "x", "y"}
 				}
 			}
 		}},
@@ -467,7 +475,7 @@ func merged(t *trial) {
 // finalStep lists what the final step finds. It must run once, and after all else.
 func finalStep(key string) func(*trial) {
 	return func(t *trial) {
-		t.keys[key] = `'cd {{out}} && echo once tasks/*/result-* merged/* >> final.txt'`
+		t.keys[key] = `'cd {{out}} && echo once $(find tasks steps -name "result-*" 2> /dev/null || true) merged/* >> final.txt'`
 		t.checks["final"] = func(run rig.Run) {
 			found := t.Read(run.Output + "/final.txt")
 			merged := strings.Contains(found, "merged/term.npy")

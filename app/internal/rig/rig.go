@@ -216,7 +216,11 @@ func (r *Rig) Await(run Run, what string, holds func(Run) bool) Run {
 
 // Stdout returns a task's standard output from the output folder.
 func (r *Rig) Stdout(run Run, index int) string {
-	return r.Read(filepath.Join(run.Output, api.TaskDir(index), api.StdoutLog))
+	dir := api.TaskDir(index)
+	if run.Steps != nil {
+		dir = run.Tasks[index].Dir()
+	}
+	return r.Read(filepath.Join(run.Output, dir, api.StdoutLog))
 }
 
 // Percentile returns the least of the times that p percent of them do not exceed.

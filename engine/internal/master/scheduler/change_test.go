@@ -21,7 +21,8 @@ func (w *world) submitFile(text string) api.RunID {
 	w.Helper()
 	job, err := runfile.Load(runfile.Source{Text: "command = 'true'\nresources.gpus = 0\n" + text, Dir: w.TempDir()}, noPanels{})
 	w.check(err)
-	id := w.Runs.Submit(Submission{Order: &record.Order{Job: job}})
+	order := &record.Order{Job: job}
+	id := w.Runs.Submit(Submission{Order: order, Steps: stepOrders(order, nil)})
 	w.sync()
 	return id
 }
@@ -171,9 +172,9 @@ type user struct {
 func (u *user) tune() {
 	u.settings.Timeouts = timeouts.Values{timeouts.WorkerLost: time.Second}
 	u.crash()
-	scale := time.Duration([]int{1, 50}[u.IntN(2)]) // short tasks are leased
+	scale := []int{1, 50}[u.IntN(2)] // short tasks are leased
 	u.behave = func(messages.Start) behaviour {
-		b := behaviour{work: time.Duration(1+u.IntN(40)) * time.Millisecond * scale}
+		b := behaviour{work: time.Duration((1+u.IntN(40))*scale) * time.Millisecond}
 		if u.oneIn(8) {
 			b.end.Outcome = messages.Failed
 		}

@@ -34,6 +34,8 @@ type world struct {
 	around *story
 	// behave says what an attempt does.
 	behave func(messages.Start) behaviour
+	// onFlush, if set, sees each output.
+	onFlush func(Output)
 	// onStart, if set, sees each start of a program.
 	onStart func(*simAttempt)
 	// started lists every start of a program, and accepted counts successes on record.
@@ -81,6 +83,14 @@ func (w *world) write(change *record.Change) {
 	w.journal = append(w.journal, record)
 }
 
+func (w *world) Flush() Output {
+	out := w.Scheduler.Flush()
+	if w.onFlush != nil {
+		w.onFlush(out)
+	}
+	return out
+}
+
 // sync records what has been flushed, and then acts on it.
 func (w *world) sync() {
 	outputs := append(w.unsynced, w.Flush()) //nolint:gocritic // unsynced is emptied next
@@ -103,6 +113,8 @@ func (w *world) sync() {
 		for _, e := range out.Effects {
 			if e.Kind == WriteReport {
 				w.Runs.Reported(e.Run, w.Runs.byID[e.Run].Ended)
+			} else if e.Kind == SetAside {
+				w.Runs.Tell(e.Run, SetAsideDone{Index: e.Index})
 			} else if e.Kind == WriteRevision {
 				w.Runs.Written(e.Run, w.Runs.byID[e.Run].Revision)
 			} else if sw := w.worker(e.Worker.ID); e.Kind == WorkerLost && sw != nil && sw.session == e.Session {

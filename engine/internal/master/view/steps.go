@@ -52,6 +52,7 @@ func WithSteps(run api.Run, steps []StepSummary) api.Run {
 	done, left, timed := 0.0, api.Seconds(0), true
 	for _, s := range steps {
 		*run.Steps, run.Counts = append(*run.Steps, s.describe()), Sum(run.Counts, s.Counts)
+		run.Profile = cmp.Or(run.Profile, s.Profile)
 		if s.Warning != "" && !strings.Contains(run.Warning, s.Warning) {
 			run.Warning = strings.TrimPrefix(run.Warning+"; step "+s.Name+": "+s.Warning, "; ")
 		}
