@@ -130,3 +130,12 @@ tasks.lr = [1, 2, 3, 4]`)
 	w.Click("Leaderboard", "Actions for #3 lr=4", "Continue the task…", "Continue the task")
 	d.Until("it has gone on", func() bool { return d.Status(run).Tasks[3].State == api.Succeeded })
 }
+
+// The last value comes while the worker holds curves back, and no later value takes it along.
+func TestWindowDrawsACurveToItsEndWhileTheTaskIsSilent(t *testing.T) {
+	d := newDesk(t)
+	d.Submit("command = 'echo loss=3; echo loss=2; sleep 0.7; echo loss=nan; sleep 600'")
+	w := d.Open()
+	w.Click("Leaderboard")
+	w.See("1 ended in NaN")
+}

@@ -186,7 +186,8 @@ func (t *Tune) Release() view.Action {
 		text = "The run has no [checkpoint], so " + view.Count(holding, "task") + " will end, and start again after " +
 			"Resume. Work that the program has not saved by itself is lost."
 	}
-	return view.Action{Label: label + "…", Do: view.If(holding > 0 || !run.State.Ended() && run.State != api.Paused, func() {
+	possible := holding > 0 || !run.State.Ended() && run.State != api.Paused
+	return view.Action{Label: label + "…", Do: view.If(possible, func() {
 		t.confirm(label+"?", text, label, func() { t.Runs.control(run.ID, api.Release) })
 	})}
 }

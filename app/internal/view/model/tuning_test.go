@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"image"
@@ -23,7 +24,8 @@ func (m *master) PreviewChange(_ context.Context, c api.Change) (api.Impact, err
 }
 
 func (m *master) Change(_ context.Context, c api.Change) (api.Impact, error) {
-	m.note(c.Add, c.Set, c.Stop, c.Retry)
+	stop := cmp.Or(c.Stop, &api.Selection{})
+	m.note(c.Add, c.Set, stop.Tasks, stop.Where)
 	return api.Impact{}, nil
 }
 
@@ -74,7 +76,7 @@ func TestTheLeaderboardSortsAveragesAndLights(t *testing.T) {
 		b.pick("Stop these tasks…", board.Menu(board.Table.Rows[1])...)
 		b.want(b.master.requests, []string{})
 		b.pick("Stop these tasks", b.desk.answers...)
-		b.want(b.master.requests, []string{"[] [] &{[0 1] []} <nil>"})
+		b.want(b.master.requests, []string{"[] [] [0 1] []"})
 	})
 }
 
@@ -122,7 +124,7 @@ func TestAChangeIsPreviewedBeforeItCanBeApplied(t *testing.T) {
 			b.settle(load)
 		}
 		b.want(b.master.requests, []string{
-			"[lr=3] [] <nil> <nil>", `[] [tune.metric="loss" tune.goal=min tune.stop_early=true] <nil> <nil>`,
+			"[lr=3] [] [] []", `[] [tune.metric="loss" tune.goal=min tune.stop_early=true] [] []`,
 		})
 		b.want(tune.Add.Value, "")
 	})
@@ -137,6 +139,6 @@ func TestATasksMenuStopsAllWithOneOfItsValues(t *testing.T) {
 		b.settle(dialog.Update)
 		dialog.Apply()
 		b.settle()
-		b.want(closed && slices.Equal(b.master.requests, []string{"[] [] &{[] [seed=1]} <nil>"}), true)
+		b.want(closed && slices.Equal(b.master.requests, []string{"[] [] [] [seed=1]"}), true)
 	})
 }
