@@ -35,7 +35,14 @@ func metricsOf(r *run, index int) []series.Metric {
 // measure takes the numbers that a worker has sent. With gang = N, those of rank 0 are the task's.
 func (a *attempt) measure(metrics []series.Metric, curves []series.Curve) {
 	r := a.run
-	if len(metrics) == 0 || a.id.Index >= r.TaskCount() {
+	if a.id.Index >= r.TaskCount() {
+		return
+	}
+	// Curves that the worker has held back may come by themselves.
+	if curves != nil {
+		a.curves = curves
+	}
+	if len(metrics) == 0 {
 		return
 	}
 	for i, m := range metrics {
@@ -46,9 +53,6 @@ func (a *attempt) measure(metrics []series.Metric, curves []series.Curve) {
 		}
 	}
 	a.reported = metrics
-	if curves != nil {
-		a.curves = curves
-	}
 	r.tell(measured(a.id.Index))
 }
 
