@@ -12,7 +12,7 @@ const (
 	// Curves are sent at most every curveInterval, and large ones so rarely that each point has pointInterval.
 	curveInterval = 2 * time.Second
 	pointInterval = time.Millisecond
-	// restPerWork is how many times as long as a poll has taken must pass before the next.
+	// restPerWork is how many times as long as a poll or a reading has taken must pass before the next.
 	restPerWork = 20
 )
 

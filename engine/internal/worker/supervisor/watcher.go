@@ -13,6 +13,8 @@ import (
 const (
 	updateInterval = 100 * time.Millisecond
 	fileInterval   = 500 * time.Millisecond
+	// floodInterval is the longest pause between updates while output comes faster than it is parsed.
+	floodInterval = time.Second
 )
 
 // A watcher turns an attempt's output and files into updates.
@@ -25,6 +27,8 @@ type watcher struct {
 	news       bool
 	nextUpdate time.Time
 	reported   poll.Counters
+	// fed counts the bytes of output since the last update.
+	fed int
 }
 
 // newWatcher is called before the task starts. fresh says that its folder has just been made.
@@ -50,6 +54,7 @@ func newWatcher(spec *Spec, started time.Time, fresh bool) (*watcher, error) {
 
 func (w *watcher) feed(stream progress.Stream, data []byte) {
 	w.output.Feed(stream, data)
+	w.fed += len(data)
 	w.news = true
 }
 
@@ -94,7 +99,12 @@ func (w *watcher) tick(now time.Time, tell func(Update) bool) {
 		w.reported = w.reported.Plus(u.Polls)
 		w.metrics.sent(u.Measures, now)
 	}
-	w.nextUpdate = time.Now().Add(updateInterval)
+	pause := updateInterval
+	if w.fed > progress.Budget {
+		// The task waits for its pipe while its output is parsed, which must stay a small part of its time.
+		pause = min(max(pause, restPerWork*time.Since(now)), floodInterval)
+	}
+	w.fed, w.nextUpdate = 0, time.Now().Add(pause)
 }
 
 // finish reads the last values, once the task has exited.
