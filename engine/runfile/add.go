@@ -158,7 +158,8 @@ func (r revision) writeOut(before, a *Axis) {
 		return
 	}
 	list := "{" + strings.Join(before.Values, ",") + "}"
-	if strings.Count(arguments.Text, list) == 1 && !strings.ContainsAny(strings.Join(values, ""), " \t\n,{}'\"\\$`;&|<>()") {
+	plain := !strings.ContainsAny(strings.Join(values, ""), " \t\n,{}'\"\\$`;&|<>()")
+	if plain && strings.Count(arguments.Text, list) == 1 {
 		arguments.Text = strings.Replace(arguments.Text, list, "{"+strings.Join(values, ",")+"}", 1)
 	}
 }

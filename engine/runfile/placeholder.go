@@ -74,6 +74,11 @@ func (j *Job) builtins() []string {
 
 func (j *Job) lookup(name string) (ref, bool) {
 	key, column, dotted := strings.Cut(name, ".")
+	if j.Step != nil && (column == "out" || column == "list") {
+		if at := slices.Index(j.Step.Inputs, Input{key, column == "list"}); at >= 0 {
+			return ref{builtin: "input", slot: at}, true
+		}
+	}
 	slot := 0
 	for i := range j.Axes {
 		switch a := &j.Axes[i]; {
@@ -88,11 +93,6 @@ func (j *Job) lookup(name string) (ref, bool) {
 			return ref{slot: slot + at}, at >= 0
 		default:
 			return ref{slot: slot}, len(a.Columns) <= 1
-		}
-	}
-	if j.Step != nil && (column == "out" || column == "list") {
-		if at := slices.Index(j.Step.Inputs, Input{key, column == "list"}); at >= 0 {
-			return ref{builtin: "input", slot: at}, true
 		}
 	}
 	if value, known := j.Constants[name]; known {

@@ -23,17 +23,19 @@ func (l *loader) findInputs() {
 		for _, placeholder := range t.names {
 			name, part, _ := strings.Cut(placeholder, ".")
 			in := Input{Step: name, List: part == "list"}
-			_, known := l.job.lookup(name)
+			_, other := l.job.lookup(name)
+			other = other || top.axisOf(name) >= 0
+			isStep, isFolder := slices.Contains(names, name), part == "out" || part == "list"
 			switch {
-			case !slices.Contains(names, name):
-				if (part == "out" || part == "list") && !known && top.axisOf(name) < 0 {
-					l.failAt(n, placeholder, fmt.Sprintf("there is no step %q%s", name, suggest.Hint(name, names)))
-				} else if top.axisOf(name) >= 0 && name != "count" && !slices.Contains(s.Per, name) {
+			case !isStep && isFolder && !other:
+				l.failAt(n, placeholder, fmt.Sprintf("there is no step %q%s", name, suggest.Hint(name, names)))
+			case isStep && !isFolder && !other:
+				l.failAt(n, placeholder, fmt.Sprintf("step %s gives only {{%[1]s.out}} and {{%[1]s.list}}", name))
+			case !isStep || !isFolder:
+				if top.axisOf(name) >= 0 && name != "count" && !slices.Contains(s.Per, name) {
 					l.failAt(n, placeholder, fmt.Sprintf("a task of step %s is for all values of %s, so it has no {{%s}}: "+
 						"add %[2]q to its per", s.Name, name, placeholder))
 				}
-			case part != "out" && part != "list":
-				l.failAt(n, placeholder, fmt.Sprintf("step %s gives only {{%[1]s.out}} and {{%[1]s.list}}", name))
 			case !top.Follows(s, name):
 				l.failAt(n, placeholder, fmt.Sprintf("step %s does not follow %s, so it has no {{%s}}: correct its after",
 					s.Name, name, placeholder))

@@ -66,14 +66,11 @@ func (l *loader) decodeStep(n *node, earlier []*Step) *Step {
 	l.Table(n, slices.Concat(stepKeys(), inheritedKeys(), resourceKeys())...)
 	s := &Step{Name: l.Text(n.Get("name")), After: l.Texts(n.Get("after")), Partial: l.Bool(n.Get("partial"))}
 	at := cmp.Or(n.Get("name"), n)
-	_, shared := l.job.Constants[s.Name]
 	switch {
 	case !stepName.MatchString(s.Name):
 		l.Failf(at, `a step needs a name of letters, digits, dashes and underscores, as in name = "align"`)
 	case slices.ContainsFunc(earlier, func(other *Step) bool { return other.Name == s.Name }):
 		l.Failf(at, "there are two steps named %q: rename one", s.Name)
-	case shared || l.job.axisOf(s.Name) >= 0 || slices.Contains(l.job.builtins(), s.Name):
-		l.Failf(at, "{{%s}} is a placeholder already: give the step another name", s.Name)
 	}
 	if n.Get("after") == nil && len(earlier) > 0 {
 		s.After = []string{earlier[len(earlier)-1].Name}

@@ -69,7 +69,6 @@ func TestMistakesInStepsNameTheirLine(t *testing.T) {
 		second + "command = 'nothing-here'":                `job.toml:7: the program "nothing-here" was not found`,
 		second:                                             "job.toml:6: step two has no command",
 		"[[step]]\nname = 'one'\ncommand = 'true'":         "job.toml:6: there are two steps named",
-		"[[step]]\nname = 'n'\ncommand = 'true'":           "job.toml:6: {{n}} is a placeholder already",
 		"[[step]]\nname = '../x'\ncommand = 'true'":        "job.toml:6: a step needs a name",
 		"[[merge]]\nop = 'sum'\nfile = 'a.npy'":            "a merge belongs to the step that gathers",
 	} {
