@@ -6,6 +6,7 @@ package panel
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"drover/engine/internal/config/tomltree"
@@ -67,7 +68,10 @@ func Parse(name, text string) (*Panel, error) {
 		Help:     strings.TrimSpace(r.Text(root.Get("help"))),
 		Fields:   form.Read(&r, root.Get("field")),
 		Timeouts: r.Timeouts(root.Get("timeouts")),
-		Runnable: root.Get("command") != nil,
+	}
+	sections := slices.Concat(root.Get("when").Entries(), root.Get("unless").Entries())
+	for _, section := range append(sections, root) {
+		p.Runnable = p.Runnable || section.Get("command") != nil || section.Get("step") != nil
 	}
 	for _, f := range p.Fields {
 		p.Runnable = p.Runnable || f.Key == "command"
@@ -94,17 +98,19 @@ func (p *Panel) Source(values map[string]string, dir string) (runfile.Source, er
 }
 
 // Values recovers the form's entries from the run.toml of a run that started
-// from this panel. A field that the run did not set is empty.
+// from this panel. A field that the run did not set is empty, and one that
+// did not apply has its default.
 func (p *Panel) Values(runFile string) (map[string]string, error) {
 	root, err := tomltree.Parse("run.toml", runFile)
 	if err != nil {
 		return nil, public(err)
 	}
 	values := map[string]string{}
+	filled := form.Filled(p.Fields, root)
 	for _, f := range p.Fields {
-		values[f.Name] = ""
-		if n := root.Get(f.Path()...); n != nil {
-			values[f.Name] = f.TextOf(n)
+		values[f.Name] = f.Default
+		if f.Applies(filled) {
+			values[f.Name] = f.TextIn(root)
 		}
 	}
 	return values, nil

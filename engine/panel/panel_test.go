@@ -114,3 +114,65 @@ func TestSaveAndDelete(t *testing.T) {
 		t.Errorf("after deleting the copy: %q", text)
 	}
 }
+
+const twoWays = `
+[unless.many]
+command = "echo one {{one}}"
+
+[[when.many.step]]
+name = "say"
+command = "echo many {{many}}"
+
+[[field]]
+name = "one"
+unless = "many"
+
+[[field]]
+name = "many"
+kind = "list"
+optional = true
+
+[[field]]
+name = "keep"
+key = "step.say.keep"
+when = "many"
+default = "x < 1"
+`
+
+func TestPartsOfAPanelDependOnAField(t *testing.T) {
+	p, err := panel.Parse("two", twoWays)
+	if err != nil || !p.Runnable {
+		t.Fatalf("%+v, %v", p, err)
+	}
+	store := panel.NewStore(t.TempDir(), fstest.MapFS{"two.toml": {Data: []byte(twoWays)}})
+	for _, c := range []struct{ one, many, keep, want string }{
+		{"a", "", "x < 1", "echo one"},
+		{"", "b, c", "x < 2", "echo many"},
+		{"", "", "x < 1", "one needs a value"},
+		{"a", "b", "x < 1", "one is not used with many"},
+		{"a", "", "x < 2", "keep is used only with many"},
+	} {
+		values := map[string]string{"one": c.one, "many": c.many, "keep": c.keep}
+		src, _ := p.Source(values, t.TempDir())
+		job, err := runfile.Load(src, store)
+		if err != nil {
+			if !strings.Contains(err.Error(), c.want) {
+				t.Errorf("%+v: %v", c, err)
+			}
+			continue
+		}
+		got, _ := p.Values(job.Text)
+		if !strings.Contains(job.Text, c.want) || strings.Count(job.Text, "echo") != 1 || !maps.Equal(got, values) {
+			t.Errorf("%+v: recovered %q from:\n%s", c, got, job.Text)
+		}
+	}
+	for _, c := range [][3]string{
+		{"{{many}}", "{{mnay}}", "p.toml:7: unknown placeholder"},
+		{"[unless.many]", "[unless.mny]", `"mny" is none (did you mean "many"?)`},
+		{`unless = "many"`, `unless = "keep"`, "a field that has neither"},
+	} {
+		if _, err := panel.Parse("p", strings.Replace(twoWays, c[0], c[1], 1)); err == nil || !strings.Contains(err.Error(), c[2]) {
+			t.Errorf("got %v, want %s", err, c[2])
+		}
+	}
+}

@@ -34,6 +34,8 @@ type loader struct {
 	panels Panels
 	// draft is set for a panel whose form has not been filled in.
 	draft bool
+	// draftFilled has a draft take the parts of its panel that need a field to be filled in.
+	draftFilled bool
 
 	root   *node
 	fields []form.Field
@@ -81,8 +83,14 @@ func (l *loader) checkTasks() {
 // CheckPanel finds the mistakes in a panel that do not depend on what its form
 // is filled in with. It does not look at the disk.
 func CheckPanel(file, text string) error {
-	l := &loader{src: Source{File: file, Text: text, Dir: "/", Env: []string{"HOME=/"}}, draft: true}
-	return l.run(l.parse, l.overlay, l.decode, l.checkTemplates, l.checkTasks)
+	src := Source{File: file, Text: text, Dir: "/", Env: []string{"HOME=/"}}
+	for _, filled := range []bool{false, true} {
+		l := &loader{src: src, draft: true, draftFilled: filled}
+		if err := l.run(l.parse, l.overlay, l.decode, l.checkTemplates, l.checkTasks); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (l *loader) run(stages ...func()) error {

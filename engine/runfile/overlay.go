@@ -27,11 +27,19 @@ func (l *loader) overlay() {
 		l.fields = form.Read(&l.Reader, own.Take("field"))
 	}
 	typed, rest := l.fieldValues(own)
+	filled := l.filledFields(typed, own, rest)
+	if len(l.fields) > 0 {
+		l.chooseSections(filled)
+	}
 	if l.root != own {
 		merge(l.root, own)
 	}
 	for i := range l.fields {
-		l.fill(&l.fields[i], typed[l.fields[i].Name], own, rest)
+		if f := &l.fields[i]; f.Applies(filled) {
+			l.fill(f, typed[f.Name], own, rest)
+		} else {
+			l.refuseUnused(f, typed[f.Name])
+		}
 	}
 	for _, assignment := range rest {
 		l.set(assignment)
@@ -121,12 +129,17 @@ func (l *loader) fieldValues(own *node) (typed map[string]*node, rest []string) 
 	return typed, rest
 }
 
+// setDirectly reports whether the file or an override sets the key that a field stands for.
+func setDirectly(f *form.Field, own *node, overrides []string) bool {
+	setsPath := func(s string) bool { return strings.HasPrefix(s, strings.Join(f.Path(), ".")+"=") }
+	return slices.ContainsFunc(overrides, setsPath) || own.Get(f.Path()...) != nil || own.Get("tasks", f.Name) != nil
+}
+
 // fill puts a field's value in its place. typed is nil where none was given.
 func (l *loader) fill(f *form.Field, typed, own *node, overrides []string) {
 	path := f.Path()
 	if typed == nil {
-		setsPath := func(s string) bool { return strings.HasPrefix(s, strings.Join(path, ".")+"=") }
-		if slices.ContainsFunc(overrides, setsPath) || own.Get(path...) != nil || own.Get("tasks", f.Name) != nil {
+		if setDirectly(f, own, overrides) {
 			return
 		}
 		typed = tomltree.Origin{File: "field " + f.Name}.NewString(f.Default)
@@ -145,6 +158,10 @@ func (l *loader) fill(f *form.Field, typed, own *node, overrides []string) {
 			l.checkPathField(f, value)
 		}
 		l.put(value, path)
+	case path[0] == "step" && own == nil:
+		// In a revision, an emptied field takes back what it had set.
+		holder, key := f.Place(l.root)
+		holder.Take(key)
 	}
 }
 

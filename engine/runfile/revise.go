@@ -57,6 +57,7 @@ func (r revision) override(panels Panels) {
 		panel, _ := tomltree.Parse("panel "+r.current.Panel, text)
 		r.fields = form.Read(new(tomltree.Reader), panel.Get("field"))
 	}
+	given := map[string]*node{}
 	for _, assignment := range r.src.Set {
 		key, text, assigns := strings.Cut(assignment, "=")
 		key = strings.TrimPrefix(strings.TrimSpace(key), "values.")
@@ -65,7 +66,15 @@ func (r revision) override(panels Panels) {
 			r.set(assignment)
 			continue
 		}
-		r.fill(&r.fields[at], tomltree.Origin{File: "field " + key}.NewString(text), nil, nil)
+		typed := tomltree.Origin{File: "field " + key}.NewString(text)
+		r.fill(&r.fields[at], typed, nil, nil)
+		given[key] = typed
+	}
+	filled := form.Filled(r.fields, r.root)
+	for i := range r.fields {
+		if f := &r.fields[i]; !f.Applies(filled) {
+			r.refuseUnused(f, given[f.Name])
+		}
 	}
 	r.fields = nil
 }

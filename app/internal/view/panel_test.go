@@ -12,10 +12,20 @@ import (
 
 func TestAPastRunFillsItsFormUnlessItSaysMore(t *testing.T) {
 	store, dir := panel.NewStore(t.TempDir(), assets.Panels()), t.TempDir()
+	for name, text := range map[string]string{"a.tpr": "", "images.csv": "file,defocus1,defocus2,angle\na.tpr,1,1,1\n"} {
+		if err := os.WriteFile(dir+"/"+name, []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
 	for name, typed := range map[string]map[string]string{
-		"command": {"command": "echo {{value}}", "value": "a, b", "gpu_memory": "6 GiB"},
-		"gromacs": {"temperature": "290, 310", "steps": "7"},
-		"pytorch": {"script": "/dev/null", "options": "--wd {0,0.1}", "start_in": "script folder", "gpus_per_training": "2"},
+		"command":       {"command": "echo {{value}}", "value": "a, b", "gpu_memory": "6 GiB"},
+		"gromacs":       {"temperature": "290, 310", "steps": "7"},
+		"pytorch":       {"script": "/dev/null", "options": "--wd {0,0.1}", "start_in": "script folder", "gpus_per_training": "2"},
+		"gromacs-md":    {"tpr": dir + "/*.tpr", "ns": "5"},
+		"cistem-search": {"images": dir + "/images.csv", "template": "/dev/null", "slices": "3"},
+		"relion-preprocess": {
+			"movie": dir + "/*.tif", "watch": "2h", "pixel_size": "1", "dose": "1", "keep_motion": "motion < 9", "threads": "2",
+		},
 	} {
 		text, _ := store.Text(name)
 		p, err := panel.Parse(name, text)

@@ -57,6 +57,8 @@ type Field struct {
 	On, Off string
 	// Key, if set, is the dotted key of the run file that takes the value.
 	Key string
+	// When and Unless name another field. This one is used only if that is filled in, or only if it is not.
+	When, Unless string
 }
 
 // Name matches what can stand in a placeholder.
@@ -85,12 +87,19 @@ func Read(r *tomltree.Reader, list *tomltree.Node) []Field {
 		}
 		fields = append(fields, f)
 	}
+	for i, f := range fields {
+		other := cmp.Or(f.When, f.Unless)
+		decides := func(o Field) bool { return o.Name == other && o.When == "" && o.Unless == "" }
+		if other != "" && (!slices.ContainsFunc(fields, decides) || f.When != "" && f.Unless != "") {
+			r.Failf(r.List(list)[i], "the field %q may have when or unless, with the name of a field that has neither", f.Name)
+		}
+	}
 	return fields
 }
 
 func read(r *tomltree.Reader, n *tomltree.Node) Field {
 	r.Table(n, "name", "label", "help", "kind", "type", "default", "example", "optional", "advanced",
-		"min", "max", "integer", "choices", "on", "off", "key", "means", "replaced_by")
+		"min", "max", "integer", "choices", "on", "off", "key", "means", "replaced_by", "when", "unless")
 	kind := r.Choice(cmp.Or(n.Get("kind"), n.Get("type")),
 		"text", "script", "file", "folder", "number", "choice", "switch", "glob", "table", "lines", "list", "arguments")
 	f := Field{
@@ -98,6 +107,7 @@ func read(r *tomltree.Reader, n *tomltree.Node) Field {
 		Example: r.Text(n.Get("example")), Optional: r.Bool(n.Get("optional")), Advanced: r.Bool(n.Get("advanced")),
 		Integer: r.Bool(n.Get("integer")), Choices: r.Texts(n.Get("choices")), Key: r.Text(n.Get("key")),
 		Means: r.Texts(n.Get("means")), ReplacedBy: r.Texts(n.Get("replaced_by")),
+		When: r.Text(n.Get("when")), Unless: r.Text(n.Get("unless")),
 		On: "true", Off: "false",
 	}
 	f.Label = cmp.Or(r.Text(n.Get("label")), f.Name)
@@ -133,4 +143,43 @@ func (f *Field) Path() []string {
 		return []string{"tasks", f.Name}
 	}
 	return []string{"values", f.Name}
+}
+
+// Place returns the table of a run file that holds the field's value, or nil, and the value's key in it.
+func (f *Field) Place(root *tomltree.Node) (table *tomltree.Node, key string) {
+	path := f.Path()
+	if steps := root.Get("step"); path[0] == "step" && len(path) > 2 && steps != nil {
+		root = nil
+		for _, step := range steps.Items {
+			if name := step.Get("name"); name != nil && name.Text == path[1] {
+				root = step
+			}
+		}
+		path = path[2:]
+	}
+	return root.Get(path[:len(path)-1]...), path[len(path)-1]
+}
+
+// TextIn returns what a user would type into the field to get the value that a run file has.
+func (f *Field) TextIn(root *tomltree.Node) string {
+	table, key := f.Place(root)
+	if n := table.Get(key); n != nil {
+		return f.TextOf(n)
+	}
+	return ""
+}
+
+// Filled returns the names of the fields for which a run file has a value.
+func Filled(fields []Field, root *tomltree.Node) (names []string) {
+	for _, f := range fields {
+		if f.TextIn(root) != "" {
+			names = append(names, f.Name)
+		}
+	}
+	return names
+}
+
+// Applies reports whether the field is used when the fields of these names are filled in.
+func (f *Field) Applies(filled []string) bool {
+	return (f.When == "" || slices.Contains(filled, f.When)) && !slices.Contains(filled, f.Unless)
 }

@@ -35,7 +35,8 @@ func (f *Field) Value(o tomltree.Origin, text string) (*tomltree.Node, error) {
 	}
 	if trimmed == "" {
 		switch {
-		case !f.Optional:
+		// Only the whole form tells whether a field with a condition is needed.
+		case !f.Optional && f.When == "" && f.Unless == "":
 			return nil, errors.New("this needs a value")
 		case f.Path()[0] != "values":
 			return nil, nil
