@@ -3,7 +3,9 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -109,4 +111,73 @@ func TestBarOfAGromacsMinimisation(t *testing.T) {
 	water := r.Finish("panel = 'gromacs'\nvalues = { temperature = [300], steps = 1, box = 2.2 }")
 	run := r.Submit("command = 'gmx -quiet mdrun -v -ntmpi 1 -ntomp 1 -s " + water.Output + "/tasks/0/em.tpr -nsteps 100000; sleep 600'")
 	r.Await(run, "it shows its phase", func(run rig.Run) bool { return run.Tasks[0].Phase == "minimising" && run.Tasks[0].Progress != nil })
+}
+
+func TestGromacsMDIsExtendedInItsFolder(t *testing.T) {
+	rig.Need(t, "gmx")
+	t.Parallel()
+	r := rig.New(t)
+	water := r.Finish("panel = 'gromacs'\nvalues = { temperature = [300], steps = 20, box = 2.2 }").Output + "/tasks/0/"
+	gmx := func(args ...string) string {
+		t.Helper()
+		cmd := exec.Command("gmx", append([]string{"-quiet", "-nobackup"}, args...)...)
+		cmd.Dir = r.Dir
+		out, err := cmd.CombinedOutput()
+		if err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+		return string(out)
+	}
+	prepare := func(seed int) {
+		r.Write("md.mdp", fmt.Sprintf("dt = 0.002\nnsteps = 20\nnstxout-compressed = 10\nconstraints = h-bonds\n"+
+			"rcoulomb = 0.9\nrvdw = 0.9\ngen-vel = yes\ngen-seed = %d\n", seed))
+		gmx("grompp", "-f", "md.mdp", "-c", water+"em.gro", "-p", water+"topol.top", "-o", "water.tpr")
+	}
+	prepare(1)
+	run := r.Finish("panel = 'gromacs-md'\nvalues = { tpr = 'water.tpr' }")
+	folder := run.Output + "/tasks/0/"
+	redo := func(args ...string) api.Task {
+		r.Do(append([]string{"redo", run.Arg()}, args...)...)
+		return r.Wait(run).Tasks[0]
+	}
+	wantFrames := func(want string) {
+		t.Helper()
+		var steps []string
+		for _, m := range regexp.MustCompile(`step= *(\d+)`).FindAllStringSubmatch(gmx("dump", "-f", folder+"md.xtc"), -1) {
+			steps = append(steps, m[1])
+		}
+		if got := strings.Join(steps, " "); got != want {
+			t.Fatalf("the trajectory has the steps %s, want %s", got, want)
+		}
+	}
+	start, end := r.Read(folder+"md.xtc"), r.Read(folder+"md.gro")
+	if task := redo("--set", "ns=0.0001", "--keep-files"); task.State != api.Succeeded || task.Warning != "" {
+		t.Fatalf("%+v", task)
+	}
+	wantText(t, r.Read(folder+"stderr.log"), "50 steps,      0.1 ps (continuing from step 20,")
+	// mdrun counts the steps that it has computed, with the one that it starts from.
+	if log := r.Read(folder + "md.log"); !regexp.MustCompile(`(?s)\n Force +1 +1 +21 .*\n Force +1 +1 +31 `).MatchString(log) {
+		t.Errorf("it did not compute 20 steps and then 30:\n%s", log[max(0, len(log)-3000):])
+	}
+	wantFrames("0 10 20 30 40 50")
+	if !strings.HasPrefix(r.Read(folder+"md.xtc"), start) || r.Read(folder+"md.gro") == end {
+		t.Error("the first frames have changed, or the last structure has not")
+	}
+
+	wantText(t, redo("--set", "ns=0.00006", "--keep-files").Cause, "checkpoint file has already reached step 50")
+	wantText(t, redo("--set", "ns=0.00012", "--set", "options=-nstlist 20", "--keep-files").Warning, "other options")
+	wantFrames("0 10 20 30 40 50 60")
+
+	start = r.Read(folder + "md.xtc")
+	prepare(2)
+	task := redo("--set", "ns=0.00004", "--keep-files")
+	wantText(t, task.Warning, "the .tpr file has changed")
+	wantFrames("0 10 20")
+	if r.Read(fmt.Sprint(folder, "earlier.", task.Attempts, "/md.xtc")) != start {
+		t.Error("the old trajectory was not kept")
+	}
+	if task := redo("--set", "ns=0.00006"); task.Warning != "" || strings.Contains(r.Read(folder+"stderr.log"), "continuing") {
+		t.Errorf("without --keep-files it did not start anew: %+v", task)
+	}
+	wantFrames("0 10 20 30")
 }
