@@ -349,3 +349,33 @@ echo "To fit within the max search size of 1024, the limit has been changed"
 		t.Errorf("%+v", task)
 	}
 }
+
+func TestCistemSearchTakesATableOfImages(t *testing.T) {
+	t.Parallel()
+	r := cistemRig(t)
+	saveMRC(r, "in/my second.mrc", 1, 24, 24)
+	r.Write("in/broken.mrc", "no image")
+	r.Write("images.csv", "file,defocus1,defocus2,angle\nimage.mrc,3000,3000,0\nin/broken.mrc,1,1,0\n"+
+		"in/my second.mrc,7000,6000,10\n")
+	table := []string{"--set", "images=images.csv", "--set", "slices=2", "--set", "defocus1=", "--set", "defocus2="}
+	wantText(t, r.Do(append([]string{"run", r.Write("job.toml", cistemSearch)}, table...)...).Stderr,
+		"image is not used with images")
+	run := r.Finish(cistemSearch, append(table, "--set", "image=")...)
+	if want := (api.Counts{Total: 9, Succeeded: 6, Failed: 2, Cancelled: 1}); run.Counts != want {
+		t.Fatalf("%+v", run)
+	}
+	wantText(t, r.OK("logs", "1", "search:5"), "my second.mrc", " 6=7000.0 7=6000.0 8=10.0 ")
+	alone := r.Finish(cistemSearch, "--set", "slices=1")
+	wantParticle(r, alone)
+	for _, name := range []string{"scaled_mip.mrc", "psi.mrc", "histogram.txt", "peaks.csv"} {
+		for _, image := range []string{"0", "2"} {
+			if r.Read(run.Output+"/steps/finish/"+image+"/results/"+name) != r.Read(alone.Output+"/results/"+name) {
+				t.Errorf("%s of image %s differs from that of a search by itself", name, image)
+			}
+		}
+	}
+	if peaks := run.Tasks[8].Metrics["peaks"]; peaks != 1 {
+		t.Errorf("the last image has %v peaks", peaks)
+	}
+	wantText(t, r.Do("set", "1", "defocus1=5").Stderr, "defocus1 is not used with images")
+}

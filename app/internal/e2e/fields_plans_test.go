@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -18,7 +19,7 @@ func panelPlans() map[string]panelPlan {
 	return map[string]panelPlan{
 		"command": commandPlan(), "template-matching": matchingPlan(), "gromacs": gromacsPlan(), "gromacs-md": gromacsMDPlan(),
 		"relion": relionPlan(), "openmm": openMMPlan(), "pytorch": pyTorchPlan(),
-		"cistem": cistemPlan(), "cistem-search": searchPlan(),
+		"cistem": cistemPlan(), "cistem-search": searchPlan(), "relion-preprocess": preprocessPlan(),
 	}
 }
 
@@ -206,6 +207,60 @@ func relionPlan() panelPlan {
 	}
 }
 
+func preprocessPlan() panelPlan {
+	fit, gain := []string{"ctffind=ctffind"}, []string{"gain=gain.mrc"}
+	rejected := func(keep string, with ...string) change {
+		return change{value: keep, with: with, fails: true, shows: "rejected .*keep asks for " + keep}
+	}
+	return panelPlan{
+		prepare: func(t *testing.T, r *rig.Rig) {
+			rig.Need(t, "relion_run_motioncorr")
+			r.WriteMovie("in/a.mrc", rig.GoodMovie)
+			r.WriteMovie("in/b.tif", rig.GoodMovie)
+			saveGain(r, "gain.mrc")
+			r.Write("bin/ctffind", ctffindStandIn)
+			for _, program := range []string{"relion_run_motioncorr", "relion_autopick"} {
+				path, _ := exec.LookPath(program)
+				r.Write("bin/"+program, "#!/bin/sh\necho \"given $*\"\nexec "+path+` "$@"`)
+			}
+			putBinOnPath(r)
+		},
+		required: []string{"movie=in/a.mrc", "pixel_size=4", "dose=1.5"},
+		defaults: `<4 tasks>.*--j 1 .*--patch_x 5 .*the CTF is not fitted.*--LoG_diam_min 100 .*lists 1 micrographs`,
+		results:  []string{"steps/star/0/micrographs.star", "steps/star/0/steps/motion/0/*_autopick.star"},
+		evidence: []string{
+			"run.toml", "steps/star/0/micrographs.star", "steps/motion/0/0_*.star", "steps/ctf/0/steps/*/0/extra/*.log",
+		},
+		changes: map[string]change{
+			"movie":         {value: "in/*", shows: "<7 tasks>.*lists 2 micrographs"},
+			"watch":         {value: "1s", with: []string{"tasks.movie.settle=0.1s"}, shows: `watch = "1s"`},
+			"pixel_size":    {value: "3", shows: `_rlnMicrographOriginalPixelSize +3\.0`},
+			"voltage":       {value: "200", shows: `_rlnVoltage +200\.0`},
+			"dose":          {value: "2", shows: `_rlnMicrographDoseRate +2\.0`},
+			"gain":          {value: "gain.mrc", shows: `_rlnMicrographGainName "/\S+/gain.mrc"`},
+			"gain_rotation": {value: "2", with: gain, shows: `--gain_rot 2 .*GainName "steps/motion/0/extra/gain.mrc"`},
+			"gain_flip":     {value: "upside down", with: gain, shows: `given [^\n]*--gain_flip 1`},
+			"binning":       {value: "2", shows: `_rlnMicrographBinning +2\.0`},
+			"patches":       {value: "1", shows: "--patch_x 1 --patch_y 1 "},
+			"aberration":    {value: "0.5", shows: `300\.0+ +0\.50+ `},
+			"contrast":      {value: "0.2", shows: `2\.70+ +0\.20+ `},
+			"ctffind":       {value: "ctffind", shows: "given 4 300 2.7 0.1 192 30 5 5000 50000 .*_rlnDefocusU"},
+			"min_defocus":   {value: "2000", with: fit, shows: " 30 5 2000 50000 "},
+			"max_defocus":   {value: "30000", with: fit, shows: " 30 5 5000 30000 "},
+			"fit_to":        {value: "9", with: fit, shows: " 30 9 5000 50000 "},
+			"min_diameter":  {value: "50", shows: "--LoG_diam_min 50 "},
+			"max_diameter":  {value: "150", shows: "--LoG_diam_max 150 "},
+			"threshold":     {value: "-1", shows: "--LoG_adjust_threshold -1 "},
+			"keep_motion":   rejected("motion < 1"),
+			"keep_ctf":      rejected("defocus < 9000", fit...),
+			"keep_pick":     rejected("particles > 500"),
+			"update":        {value: "7", shows: `every = "7"`},
+			"threads":       {value: "2", shows: "--j 2 "},
+			"setup":         changeSetup,
+		},
+	}
+}
+
 // pythonChanges are those of the fields that the panels for scripts share.
 func pythonChanges(own map[string]change) map[string]change {
 	maps.Copy(own, map[string]change{
@@ -294,6 +349,7 @@ func searchPlan() panelPlan {
 	return panelPlan{
 		prepare: func(t *testing.T, r *rig.Rig) {
 			prepareCistem(t, r)
+			r.Write("images.csv", "file,defocus1,defocus2,angle\nother_image.mrc,7000,6000,10\n")
 			// Only the defaults' search reaches the gate.
 			r.Export("MT_POSITIONS=10000", "MT_TWIN=1", "MT_GATE="+r.Path("never"), "MT_GATE_FROM=500")
 		},
@@ -311,7 +367,11 @@ func searchPlan() panelPlan {
 			"resolution": argument(10, "4"), "out_of_plane": argument(11, "30"), "defocus_range": argument(13, "400"),
 			"defocus_step": argument(14, "400"), "pixel_size_range": argument(15, "0.1"), "pixel_size_step": argument(16, "0.05"),
 			"phase_shift": argument(20, "90"), "symmetry": argument(29, "D2"), "in_plane": argument(30, "30"),
-			"radius":        {value: "10", with: []string{"out_of_plane=0"}, shows: ` 11=34\.38 `},
+			"radius": {value: "10", with: []string{"out_of_plane=0"}, shows: ` 11=34\.38 `},
+			"images": {
+				value: "images.csv", with: []string{"image=", "defocus1=", "defocus2="}, within: "steps/finish/0",
+				shows: `<3 tasks>.*other_image.mrc .* 6=7000.0 7=6000.0 8=10.0 `,
+			},
 			"slices":        {value: "3", shows: "<3 tasks>"},
 			"peak_distance": {value: "2", shows: "\n7,15,.*\n11,15,"},
 			"program":       {value: "other_build", shows: "started other_build"},

@@ -40,8 +40,10 @@ type change struct {
 	shows string
 	// with holds other values that the change needs.
 	with []string
-	// fails is for a change whose effect is a failure.
+	// fails is for a change whose effect is a failure or a rejection.
 	fails bool
+	// within is the folder that has the results, if the change moves them out of the output folder itself.
+	within string
 }
 
 func TestEveryFieldOfEveryPanel(t *testing.T) {
@@ -102,7 +104,9 @@ func (p panelPlan) try(t *testing.T, r *rig.Rig, bundled *panel.Panel) {
 		subtest(field.Name, func(r *rig.Rig) {
 			run := r.Wait(start(r, p.quick, c.with, []string{field.Name + "=" + c.value}))
 			if !c.fails {
-				p.wantResults(r, run)
+				moved := run
+				moved.Output = filepath.Join(run.Output, c.within)
+				p.wantResults(r, moved)
 			}
 			switch evidence := p.gather(r, run); {
 			case c.shows == "":
@@ -165,7 +169,11 @@ func (p panelPlan) gather(r *rig.Rig, run rig.Run) string {
 	var details string
 	for _, task := range run.Tasks {
 		cards = append(cards, task.GPUs)
-		details += fmt.Sprintf("%s after %d attempts %s\n%s", task.State, task.Attempts, task.Reason, r.Stdout(run, task.Index))
+		stdout := r.Stdout(run, task.Index)
+		if task.Step != "" {
+			stdout = r.Read(filepath.Join(run.Output, "steps", task.Step, fmt.Sprint(task.Index), api.StdoutLog))
+		}
+		details += fmt.Sprintf("%s after %d attempts %s\n%s", task.State, task.Attempts, task.Reason, stdout)
 	}
 	for _, pattern := range inOutput(run, p.evidence) {
 		paths, _ := filepath.Glob(pattern)
