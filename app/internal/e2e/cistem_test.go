@@ -365,7 +365,7 @@ func TestCistemSearchTakesATableOfImages(t *testing.T) {
 		t.Fatalf("%+v", run)
 	}
 	wantText(t, r.OK("logs", "1", "search:5"), "my second.mrc", " 6=7000.0 7=6000.0 8=10.0 ")
-	alone := r.Finish(cistemSearch, "--set", "slices=1")
+	alone := r.Finish(cistemSearch, "--set", "slices=2")
 	wantParticle(r, alone)
 	for _, name := range []string{"scaled_mip.mrc", "psi.mrc", "histogram.txt", "peaks.csv"} {
 		for _, image := range []string{"0", "2"} {

@@ -244,7 +244,7 @@ func preprocessPlan() panelPlan {
 			"patches":       {value: "1", shows: "--patch_x 1 --patch_y 1 "},
 			"aberration":    {value: "0.5", shows: `300\.0+ +0\.50+ `},
 			"contrast":      {value: "0.2", shows: `2\.70+ +0\.20+ `},
-			"ctffind":       {value: "ctffind", shows: "given 4 300 2.7 0.1 192 30 5 5000 50000 .*_rlnDefocusU"},
+			"ctffind":       {value: "ctffind", shows: "_rlnDefocusU.*given 4 300 2.7 0.1 192 30 5 5000 50000 "},
 			"min_defocus":   {value: "2000", with: fit, shows: " 30 5 2000 50000 "},
 			"max_defocus":   {value: "30000", with: fit, shows: " 30 5 5000 30000 "},
 			"fit_to":        {value: "9", with: fit, shows: " 30 9 5000 50000 "},

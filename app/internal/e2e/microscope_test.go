@@ -149,3 +149,17 @@ func TestTheCTFFitIsJudgedAndReachesTheParticles(t *testing.T) {
 		}
 	}
 }
+
+func TestMoviesArePreprocessedOnAHostWithoutTheirFolder(t *testing.T) {
+	rig.Need(t, "relion_run_motioncorr")
+	t.Parallel()
+	needRights(t)
+	r := rig.New(t)
+	saveGain(r, "gain.mrc")
+	r.WriteMovie("in/a.tif", rig.GoodMovie)
+	r.Serve("--no-local-worker")
+	after(r, "mount -t tmpfs none "+r.Dir, "worker", "--join", r.Write(r.Home+"/token", r.OK("token")), "--host-id", "far")
+	run := r.Wait(startPreprocessing(r, "movie=in/*", "gain=gain.mrc"))
+	wantHealthy(r, run)
+	wantText(t, extractParticles(r, run), "0_a.mrcs")
+}
