@@ -39,7 +39,8 @@ lint:
 
 bench:
 	@scripts/needs test bench
-	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./app/internal/bench/... ./engine/internal/master
+	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./app/internal/bench/... ./engine/internal/master \
+		./engine/internal/master/scheduler
 
 fuzz:
 	@scripts/needs build

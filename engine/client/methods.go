@@ -187,3 +187,8 @@ func (c *Client) Change(ctx context.Context, change api.Change) (_ api.Impact, e
 func (c *Client) Curves(ctx context.Context, q api.CurveQuery) ([]api.Curve, error) {
 	return call(ctx, c, rpc.Curves, q)
 }
+
+// GPUHistory is part of [api.GPUHistorian].
+func (c *Client) GPUHistory(ctx context.Context, q api.GPUHistoryQuery) ([]api.GPUHistory, error) {
+	return call(ctx, c, rpc.GPUHistory, q)
+}

@@ -18,7 +18,13 @@ import (
 
 func (c *cli) gpusCommand() *cobra.Command {
 	cmd := command("gpus", cobra.NoArgs, "List the GPUs and who else is using them, or switch one off or on")
-	cmd.RunE = c.action(func(ctx context.Context, _ []string) error { return c.printGPUs(ctx) })
+	history := cmd.Flags().Bool("history", false, "show each card's load and memory over the last day")
+	cmd.RunE = c.action(func(ctx context.Context, _ []string) error {
+		if *history {
+			return c.printGPUHistory(ctx)
+		}
+		return c.printGPUs(ctx)
+	})
 	add := func(word string, action api.WorkerAction, short string) {
 		sub := command(word+" GPU", cobra.ExactArgs(1), short)
 		sub.Long = short + ".\n\nGPU is an index on this host, HOST:INDEX, or the start of a UUID."
@@ -71,7 +77,7 @@ func (c *cli) printGPUs(ctx context.Context) error {
 			t.row(w.Name + ": " + w.Note)
 		}
 	}
-	return c.print(gpus, t.flush())
+	return c.print(gpus, t.flush()+otherProcesses(gpus))
 }
 
 func gpuNotes(g *api.GPU) string {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,7 +28,7 @@ func (c *cli) reportCommand() *cobra.Command {
 		if c.json {
 			return c.printWithTasks(ctx, report, id)
 		}
-		fmt.Fprint(c.stdout, overview(report.Run), statistics(report))
+		fmt.Fprint(c.stdout, overview(report.Run), statistics(report), sharingSpeeds(report))
 		if err := c.printBlocks(ctx, id); err != nil {
 			return err
 		}
@@ -60,12 +61,34 @@ func statistics(r api.Report) string {
 	if r.PeakGPUMemory > 0 {
 		t.row("peak GPU memory", units.FormatSize(r.PeakGPUMemory))
 	}
+	if r.GPUHours > 0 {
+		t.row("GPU hours", fmt.Sprintf("%.3f", r.GPUHours))
+	}
+	if r.EnergyKWh != nil {
+		t.row("GPU energy", fmt.Sprintf("%.3f kWh", *r.EnergyKWh))
+	}
 	if m := r.Merge; m != nil {
 		t.row("merged", strings.Join(m.Files, ", "))
 		t.row("between hosts", fmt.Sprintf("%s sent, %s saved, largest error %.3g",
 			units.FormatSize(m.BytesSent), units.FormatSize(m.BytesSaved), m.LargestError))
 	}
 	return t.flush()
+}
+
+// sharingSpeeds lists what gpu_memory = "auto" has measured. It is empty if that has compared nothing.
+func sharingSpeeds(r api.Report) string {
+	if !slices.ContainsFunc(r.Sharing, func(s api.Sharing) bool { return s.PerGPU > 1 }) {
+		return ""
+	}
+	t := newTable("DEVICE", "PER GPU", "SPEED", "")
+	for _, s := range r.Sharing {
+		chosen := ""
+		if s.Chosen {
+			chosen = "chosen"
+		}
+		t.row(joinParts(s.Step, s.Device), s.PerGPU, fmt.Sprintf("%.2f", s.Speed), chosen)
+	}
+	return "\n" + t.flush()
 }
 
 // revisions says which tasks ran with what. It is empty for a run that was never changed.

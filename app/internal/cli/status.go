@@ -48,7 +48,14 @@ func (c *cli) statusCommand() *cobra.Command {
 
 // overview describes a run and its steps.
 func overview(run api.Run) string {
-	text := headline(run) + "\n" + summary(run) + "\n\n"
+	text := headline(run) + "\n" + summary(run) + "\n"
+	if run.SharingNote != "" {
+		text += printable(run.SharingNote) + "\n"
+	}
+	if run.Fill != "" {
+		text += fmt.Sprintf("Tasks wait while GPUs stand half empty. To fill them: drover set %d %s\n", run.ID, run.Fill)
+	}
+	text += "\n"
 	if run.Steps == nil {
 		return text
 	}

@@ -34,6 +34,7 @@ func routes(m *Master) rpc.Server {
 	handle(s, rpc.Report, monitor.report)
 	handle(s, rpc.Tasks, monitor.tasks)
 	handle(s, rpc.Workers, monitor.workers)
+	handle(s, rpc.GPUHistory, m.history.read)
 	handle(s, rpc.ListFiles, monitor.listFiles)
 	handle(s, rpc.ReadFile, monitor.readFile)
 	handle(s, rpc.Timeouts, library.timeouts)

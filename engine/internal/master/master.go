@@ -63,6 +63,7 @@ type Master struct {
 	merges  *merges
 	staging *stagingServer
 	curves  *curves
+	history *gpuHistory
 
 	// displaced ends when the user's own master has asked for the home, or this one closes.
 	displaced context.Context
@@ -106,7 +107,7 @@ func (m *Master) open() error {
 	}
 	m.links = &links{Master: m, byID: map[string]*link{}}
 	m.commits, m.work, m.merges, m.staging = newCommits(m), newWork(m), newMerges(m), newStagingServer(m)
-	m.gate, m.curves = newGate(m), newCurves(m)
+	m.gate, m.curves, m.history = newGate(m), newCurves(m), &gpuHistory{Master: m}
 	if err := m.gate.open(); err != nil {
 		return err
 	}
@@ -123,6 +124,7 @@ func (m *Master) open() error {
 		return err
 	}
 	m.loop.background(func() { serveClients(m, socket) })
+	m.loop.background(m.history.run)
 	go m.loop.run(m.flush)
 	go m.commits.run()
 	return nil

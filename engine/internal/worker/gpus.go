@@ -88,7 +88,9 @@ func describeGPU(d gpu.Device, owners map[gpuProcess]*attempt) messages.GPU {
 		a := owners[gpuProcess{d.UUID, p.PID}]
 		if a == nil {
 			name := cmp.Or(p.Name, fmt.Sprint("process ", p.PID))
-			g.Others = append(g.Others, api.Process{PID: p.PID, Name: name, User: p.User, Memory: p.Memory})
+			g.Others = append(g.Others, api.Process{
+				PID: p.PID, Name: name, User: p.User, Memory: p.Memory, Command: p.Command, Since: p.Since,
+			})
 			continue
 		}
 		a.usedGPU = true
@@ -124,6 +126,9 @@ func (t *gpuTracker) lacksMemory(a *attempt) string {
 				continue
 			}
 			pending := other.Memory
+			if other.ID.Run == a.ID.Run {
+				pending = min(pending, a.Memory) // the master may have measured less since
+			}
 			for _, use := range g.Uses {
 				if use.ID == other.ID {
 					pending -= use.Memory

@@ -180,7 +180,7 @@ func CheckGang(p *profile.Profile, job *runfile.Job) error {
 	if cpus > 0 {
 		each = min(each, cpus/max(needs.CPUs, 1))
 	}
-	sharesCards := job.Gang && needs.GPUMemory > 0
+	sharesCards := job.Gang && (needs.GPUMemory > 0 || needs.PerGPU > 1)
 	if gpus > 0 && needs.GPUs != 0 && !needs.AlsoCPUs && !sharesCards {
 		each = min(each, gpus/max(needs.GPUs, 1))
 	}

@@ -60,6 +60,8 @@ func (q *Queue) needs(gpus int, t Task) string {
 	switch {
 	case gpus == 0:
 		return "needs " + plural(q.cpus(), "CPU slot")
+	case memory == 0 && (q.Allowances != nil || q.Needs.PerGPU > 1):
+		return "needs a share of " + plural(gpus, "GPU")
 	case memory == 0:
 		return "needs " + plural(gpus, "GPU") + " to itself"
 	case gpus == 1:
@@ -119,6 +121,8 @@ func (g *GPU) describe(v verdict) string {
 		return "is in exclusive-process mode and in use"
 	case unknownMemory:
 		return "is in use and is not shared, since its free memory is unknown"
+	case filled:
+		return "has as many of the run's tasks as it may"
 	case full:
 		return "has " + units.FormatSize(g.Available()) + " free" + g.users()
 	default:

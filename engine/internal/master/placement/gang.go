@@ -148,7 +148,9 @@ func (q *Queue) mostOnCards(w *Worker) int {
 		switch {
 		case q.closed(w, g) != fits:
 		case q.GangSize == 0 && q.Needs.GPUMemory > 0 && g.Total != Unknown:
-			lanes += int(g.size() / q.Needs.GPUMemory)
+			lanes += q.atMost(g, int(g.size()/q.Needs.GPUMemory))
+		case q.GangSize == 0 && q.Needs.GPUMemory == 0:
+			lanes += q.lanesOn(g)
 		case g.Total == Unknown || g.size() >= q.Needs.GPUMemory:
 			lanes++
 		}

@@ -15,9 +15,9 @@ const Unknown = -1
 
 // A GPU is one card. Workers on one host point to the same GPU.
 type GPU struct {
-	Index       int
-	UUID, Model string
-	Total, Free int64
+	Index             int
+	Host, UUID, Model string
+	Total, Free       int64
 	// Reserved is the part of Total that the driver keeps.
 	Reserved int64
 	MIG      bool
@@ -29,6 +29,9 @@ type GPU struct {
 	Alone     bool
 	Exclusive bool
 	Others    []api.Process
+	// Runs has the run of each task. Measured is set if that run measures its speed, and so keeps the card to itself.
+	Runs     []api.RunID
+	Measured bool
 	// Unusable says why no task may use it.
 	Unusable string
 
@@ -102,6 +105,8 @@ type Queue struct {
 	pack bool
 	// Workers are those that may serve it.
 	Workers []*Worker
+	// Allowances is nil unless the run has gpu_memory = "auto".
+	Allowances map[CardID]Allowance
 	// Grants and Doubts are by worker id. A worker without a grant offers all its GPUs.
 	Grants map[string]*Grant
 	Doubts map[string]Doubt
@@ -205,7 +210,8 @@ func Place(all []*Queue) Plan {
 // larger reports whether the queue's tasks need more of a GPU than other's.
 func (q *Queue) larger(other *Queue) bool {
 	first := q.Tasks[0]
-	return q.Needs.GPUs != 0 && (q.Needs.GPUMemory == 0 || first.Alone || q.Needs.GPUs > max(other.Needs.GPUs, 1) ||
+	whole := q.Needs.GPUMemory == 0 && (q != other || q.Allowances == nil && q.Needs.PerGPU < 2)
+	return q.Needs.GPUs != 0 && (whole || first.Alone || q.Needs.GPUs > max(other.Needs.GPUs, 1) ||
 		max(q.Needs.GPUMemory, first.Room) > other.Needs.GPUMemory)
 }
 

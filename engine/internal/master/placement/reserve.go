@@ -60,7 +60,7 @@ func (g GPU) drained() *GPU {
 	}
 	g.hadTasks = g.Tasks > 0
 	g.Ours, g.Promised, g.Pending = 0, 0, 0
-	g.Tasks, g.Alone = 0, false
+	g.Tasks, g.Alone, g.Runs, g.Measured = 0, false, nil, false
 	return &g
 }
 
@@ -75,10 +75,11 @@ func (q *Queue) freeOnceDrained(w *Worker, t Task) (gpus []*GPU) {
 
 // lanesOn is how many of the queue's tasks a card could hold by itself.
 func (q *Queue) lanesOn(g *GPU) int {
-	if q.Needs.GPUMemory == 0 || q.GangSize > 0 || g.Exclusive || g.Free == Unknown {
+	memory := cmp.Or(q.allowance(g).Memory, q.memoryOn(g.drained()))
+	if memory == 0 || q.GangSize > 0 || g.Exclusive || g.Free == Unknown {
 		return 1
 	}
-	return max(int(g.drained().Available()/q.Needs.GPUMemory), 1)
+	return q.atMost(g, max(int(g.drained().Available()/memory), 1))
 }
 
 func (q *Queue) seatsOnceDrained(w *Worker) int {

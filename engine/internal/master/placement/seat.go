@@ -21,6 +21,7 @@ type Seat struct {
 	Intrusion string
 
 	speed float64
+	queue *Queue
 }
 
 // Model names the kind of device, by which speeds are learned.
@@ -45,6 +46,12 @@ func (s Seat) occupy(tasks int) {
 	s.Worker.FreeCPUs -= tasks * s.CPUs
 	for _, g := range s.GPUs {
 		g.Tasks += tasks
+		if tasks > 0 {
+			g.Runs = append(g.Runs, s.queue.Run)
+		} else {
+			g.Runs = g.Runs[:len(g.Runs)-1]
+		}
+		g.Measured = g.Tasks > 0 && s.queue.Allowances != nil
 		g.Alone = s.Alone && tasks > 0
 		g.Promised += int64(tasks) * s.Memory
 		g.Pending += int64(tasks) * s.Memory
@@ -112,13 +119,15 @@ const (
 	tooSmall
 	reserved
 	taken
+	filled
 	exclusive
 	unknownMemory
 	full
 )
 
 func (q *Queue) judge(w *Worker, g *GPU, t Task) verdict {
-	need := max(q.Needs.GPUMemory, t.Room)
+	own := q.memoryOn(g)
+	need := max(own, t.Room)
 	if v := q.closed(w, g); v != fits {
 		return v
 	}
@@ -135,9 +144,11 @@ func (q *Queue) judge(w *Worker, g *GPU, t Task) verdict {
 		return exclusive
 	case g.Tasks > 0 && g.Free == Unknown:
 		return unknownMemory
-	case g.Tasks > 0 && (g.Alone || t.Alone || q.Needs.GPUMemory == 0):
+	case g.Tasks > 0 && (g.Alone || t.Alone || own == 0 || q.mixes(g)):
 		return taken
-	case need == 0 && g.Held() && !q.joinsOthers():
+	case q.hasItsFill(g):
+		return filled
+	case q.Needs.GPUMemory == 0 && t.Room == 0 && g.Held() && !q.joinsOthers():
 		return held
 	case g.Free == Unknown:
 		return fits
@@ -178,10 +189,13 @@ func (q *Queue) seats(t Task) (seats []Seat) {
 }
 
 func (q *Queue) seat(w *Worker, t Task, gpus ...*GPU) Seat {
-	s := Seat{Worker: w, GPUs: gpus, CPUs: q.cpus()}
+	s := Seat{Worker: w, GPUs: gpus, CPUs: q.cpus(), queue: q}
 	if len(gpus) > 0 {
-		s.Alone = t.Alone || q.Needs.GPUMemory == 0
-		s.Memory = q.Needs.GPUMemory
+		s.Memory = q.memoryOn(gpus[0])
+		for _, g := range gpus[1:] {
+			s.Memory = max(s.Memory, q.memoryOn(g))
+		}
+		s.Alone = t.Alone || s.Memory == 0
 		if !s.Alone {
 			s.Memory = max(s.Memory, t.Room)
 		}

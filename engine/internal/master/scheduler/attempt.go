@@ -35,6 +35,10 @@ type attempt struct {
 	// uses is its GPU memory by UUID, and peak the most that it has had on one card.
 	uses map[string]int64
 	peak int64
+	// grown is how long it had run when its peak last grew markedly.
+	grown time.Duration
+	// shelved is set while it is suspended because its card is faster without it.
+	shelved bool
 }
 
 func (r *run) attemptID(index int) messages.AttemptID {
@@ -83,8 +87,7 @@ func (a *attempt) stop(why record.Stop, reason string) {
 
 // steer sends the signals that bring the attempt's processes in line with its row.
 func (a *attempt) steer() {
-	row, pause := a.row(), a.run.Pause
-	ending := row.Troubles().Stop != 0
+	ending := a.row().Troubles().Stop != 0
 	switch {
 	case !ending || a.stopped == messages.Terminate || a.stopped == messages.Kill:
 	case !a.mayCheckpoint():
@@ -93,13 +96,18 @@ func (a *attempt) steer() {
 		a.escalate(messages.Checkpoint)
 	}
 	// A suspended process cannot act on SIGTERM.
-	suspend := !ending && (row.Held || pause == record.PausedByUser || pause == record.PausedByDisk)
+	suspend := !ending && (a.shelved || a.paused())
 	if suspend && !a.suspended {
 		a.signal(messages.Suspend)
 	} else if !suspend && a.suspended {
 		a.signal(messages.Resume)
 	}
 	a.suspended = suspend
+}
+
+// paused reports whether the user or a full disk has paused the attempt.
+func (a *attempt) paused() bool {
+	return a.row().Held || a.run.Pause == record.PausedByUser || a.run.Pause == record.PausedByDisk
 }
 
 func (a *attempt) escalate(order messages.Order) {
@@ -167,7 +175,7 @@ func (a *attempt) progressed(p messages.Progress) {
 		return
 	}
 	if p.Restarts != a.gauge.Restarts {
-		a.gauge = gauge{}
+		a.gauge = gauge{odometer: a.gauge.odometer}
 		r.estimate.restartBar()
 	} else if p.Fraction != nil && *p.Fraction < a.gauge.latest.fraction {
 		r.estimate.keepBar()

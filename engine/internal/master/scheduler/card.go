@@ -3,6 +3,7 @@ package scheduler
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"drover/engine/api"
 	"drover/engine/internal/master/placement"
@@ -19,6 +20,8 @@ type card struct {
 	slots []*slot
 	// uses holds the memory that each worker's attempts have on the card, by the worker's id.
 	uses map[string][]messages.Use
+	// metered is the time up to which its use has been counted.
+	metered time.Duration
 }
 
 func (c *card) key() cardKey { return cardKey{c.host, c.UUID} }
@@ -70,12 +73,17 @@ func (c *card) load() *placement.GPU {
 	g := &placement.GPU{
 		Index: c.Index, UUID: c.UUID, Model: c.Name, Reserved: c.MemoryReserved, MIG: c.MIG, Exclusive: c.Exclusive,
 		Total: *cmp.Or(c.MemoryTotal, &unknown), Free: *cmp.Or(c.MemoryFree, &unknown),
-		Ours: c.ours(), Tasks: len(c.slots), Others: c.others(),
+		Host: c.host, Ours: c.ours(), Tasks: len(c.slots), Others: c.others(),
 	}
 	for _, s := range c.slots {
 		g.Alone = g.Alone || s.alone
-		g.Promised += s.memory
-		g.Pending += max(s.memory-s.queue[0].uses[c.UUID], 0)
+		g.Runs, g.Measured = append(g.Runs, s.run.ID), g.Measured || sharesByItself(s.run)
+		memory := s.memory
+		if memory == 0 && !s.alone { // it was booked before per_gpu was set, or before a restart
+			memory = g.Part(max(s.run.job().Resources.PerGPU, 1))
+		}
+		g.Promised += memory
+		g.Pending += max(memory-s.queue[0].uses[c.UUID], 0)
 	}
 	return g
 }

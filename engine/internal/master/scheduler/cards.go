@@ -67,6 +67,7 @@ func (cs *Cards) read(w *worker, reading messages.GPUReading) {
 		if g.Problem != "" && g.Problem != card.Problem && g.FaultSerial <= w.FaultsHeard {
 			s.Notify(fmt.Sprintf("GPU %d of %s is set aside: %s.", g.Index, w.Hello.Name, g.Problem))
 		}
+		card.meter(s.clock.now)
 		card.GPU, card.uses[w.ID] = g, g.Uses
 		w.cards = append(w.cards, card)
 		for _, use := range g.Uses {
@@ -89,6 +90,9 @@ func (a *attempt) used(card *card, memory int64) {
 		a.uses = map[string]int64{}
 	}
 	a.uses[card.UUID] += memory
+	if a.uses[card.UUID] > a.peak+a.peak/10 {
+		a.grown = a.elapsed
+	}
 	a.peak = max(a.peak, a.uses[card.UUID])
 	if a.row().Troubles().Warning == a.slot.intrusion && !a.mayUse(card) {
 		stray := fmt.Sprintf("it uses GPU %d, which it was not given; does it set CUDA_VISIBLE_DEVICES itself?", card.Index)

@@ -47,6 +47,7 @@ func queuesOf(runs []*run, test func(*worker, *run) bool) (queues []*placement.Q
 			}
 			q.Family, q.Step = families[r.number()], r.link.number
 		}
+		q.Allowances = allowances(r, q.Workers)
 		addTasks(q, r)
 		addGrants(q, r)
 		r.cardBlame.restrict(q)

@@ -43,6 +43,7 @@ func (a *attempt) ended(end messages.End) {
 		e.Outcome = messages.Stopped // even a success is out of date
 	}
 	weighDoubts(r, &e.End)
+	partOf[*cardSharing](r).learn(&e)
 	e.account()
 	e.keepMeasures()
 	e.keepVersion()

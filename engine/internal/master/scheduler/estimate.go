@@ -10,6 +10,7 @@ import (
 	"drover/engine/api"
 	"drover/engine/internal/master/placement"
 	"drover/engine/internal/master/record"
+	"drover/engine/internal/master/sharing"
 	"drover/engine/internal/protocol/messages"
 )
 
@@ -18,6 +19,7 @@ type gauge struct {
 	messages.Progress
 	// The rate is taken between these two, so that neither a slow start-up nor a start from a checkpoint distorts it.
 	first, latest mark
+	odometer      sharing.Odometer
 }
 
 type mark struct {
@@ -28,6 +30,9 @@ type mark struct {
 
 func (g *gauge) take(p messages.Progress, elapsed time.Duration) {
 	g.Progress = p
+	if p.Fraction != nil {
+		g.odometer.Take(*p.Fraction, elapsed)
+	}
 	if p.Fraction == nil || p.OfPhase || g.latest.set && *p.Fraction == g.latest.fraction {
 		return
 	}

@@ -40,7 +40,8 @@ func (s *slot) lease() {
 func (s *slot) leasable() bool {
 	r := s.run
 	dynamic := r.job().Strategy == runfile.Dynamic || r.job().Strategy == ""
-	if r.inGangs() || s.outdated() || s.memory > 0 || !dynamic || s.queue[0].elapsed >= leasePatience {
+	shared := len(s.cards) > 0 && !s.alone
+	if r.inGangs() || s.outdated() || s.memory > 0 || shared || !dynamic || s.queue[0].elapsed >= leasePatience {
 		return false
 	}
 	unusable := func(card *card) bool {

@@ -52,10 +52,8 @@ func (ps panels) rates(panel, program string) (rates map[string]float64, relativ
 	if len(p.Rates) == 0 {
 		return nil, false
 	}
-	for _, known := range p.Programs {
-		if known.Name == program {
-			return known.Rates, false
-		}
+	if known := ps.program(panel, program); len(known.Rates) > 0 {
+		return known.Rates, false
 	}
 	highest := slices.Max(slices.Collect(maps.Values(p.Rates)))
 	rates = map[string]float64{}
@@ -70,20 +68,40 @@ func (ps panels) learn(r *run) {
 	if r.Peak > 0 {
 		ps.edit(r.Panel).Peak = r.Peak
 	}
-	speeds, program := r.estimate.speeds(), r.estimate.program
-	if len(r.Work) == 0 || !speeds.Known() {
+	speeds, program := r.estimate.speeds(), ps.program(r.Panel, r.estimate.program)
+	timed := len(r.Work) > 0 && speeds.Known()
+	if !timed && len(r.Shares) == 0 {
 		return
 	}
-	learned, relative := ps.rates(r.Panel, program)
-	for model, rate := range learned {
-		if speeds.Rates[model] == 0 && !relative {
-			speeds.Rates[model] = rate
+	p := ps.edit(r.Panel)
+	if timed {
+		for model, rate := range program.Rates {
+			if speeds.Rates[model] == 0 {
+				speeds.Rates[model] = rate
+			}
+		}
+		p.Rates, program.Rates = speeds.Rates, speeds.Rates
+	}
+	shares := map[string]record.Share{}
+	maps.Copy(shares, program.Shares)
+	for model, share := range r.Shares {
+		if share.Peak > 0 {
+			shares[model], program.Shares = share, shares
 		}
 	}
-	p := ps.edit(r.Panel)
-	programs := slices.DeleteFunc(slices.Clone(p.Programs), func(old record.Program) bool { return old.Name == program })
-	programs = slices.Insert(programs, 0, record.Program{Name: program, Rates: speeds.Rates})
-	p.Rates, p.Programs = speeds.Rates, programs[:min(len(programs), keptPrograms)]
+	same := func(old record.Program) bool { return old.Name == program.Name }
+	programs := slices.Insert(slices.DeleteFunc(slices.Clone(p.Programs), same), 0, program)
+	p.Programs = programs[:min(len(programs), keptPrograms)]
+}
+
+// program returns what a panel remembers of a program, which may be only its name.
+func (ps panels) program(panel, name string) record.Program {
+	for _, known := range ps.get(panel).Programs {
+		if known.Name == name {
+			return known
+		}
+	}
+	return record.Program{Name: name}
 }
 
 // noteClock keeps how long a timeout's clock has run, if that is the longest in the run's panel.

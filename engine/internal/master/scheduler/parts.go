@@ -36,7 +36,7 @@ func partsFor(r *run) []part {
 	}
 	// A revision may bring any of these into use.
 	return append(parts, &earlyStopping{run: r}, &failureLimit{run: r}, &scriptWatch{run: r},
-		&replacing{run: r}, &finalStep{run: r})
+		&replacing{run: r}, &cardSharing{run: r}, &metering{run: r}, &finalStep{run: r})
 }
 
 // partOf returns the run's part of some type, or nil if it has none.

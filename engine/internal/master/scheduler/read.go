@@ -110,6 +110,9 @@ func summaryOf(r *run) (s api.Run) {
 				Counts: r.rows.counts(), Progress: r.estimate.bar(), TimeLeft: r.estimate.timeLeft(),
 				Placed: len(r.slots) > 0, TasksOver: r.tasksOver, AllHeld: r.Tasks.Held() > 0 && r.Tasks.Held() == r.Tasks.Open(),
 			})
+			if halfEmpty(r) {
+				s.Fill = view.Fill(r.Order)
+			}
 			if s.State == api.Waiting {
 				s.Reason = waitOf(r).Reason()
 			}
@@ -153,6 +156,7 @@ func copyAttempts(slots []*slot) (all []view.Attempt) {
 			Progress: a.gauge.Progress, Order: r.Order, Row: a.row(), Place: s.where(), Task: r.Layout().Task(a.id.Index),
 			Slot: s.number, Started: a.started, Elapsed: a.elapsed, Silent: a.silent, Peak: a.peak, Suspended: a.suspended,
 			TaskLimit: r.limit(timeouts.Task), StallLimit: r.limit(timeouts.Stall),
+			Shelved: a.shelved && !a.paused(),
 		}
 		c.Progress.ID, c.Progress.Metrics = a.id, a.metrics()
 		if left, known := a.gauge.timeLeft(a.elapsed); known {

@@ -29,7 +29,7 @@ type behaviour struct {
 
 type simCard struct {
 	total, foreign int64
-	speed          float64
+	speed, watts   float64
 	unknown        bool
 	problem        string
 
@@ -238,10 +238,13 @@ func (sw *simWorker) read() (reading *messages.GPUReading, text string) {
 				}
 			}
 		}
+		if card.watts > 0 {
+			g.Power = new(card.watts)
+		}
 		if !card.unknown {
 			g.MemoryTotal, g.MemoryFree = new(card.total), new(max(free, 0))
 		}
-		reading.GPUs, text = append(reading.GPUs, g), text+fmt.Sprint(free, g.Uses, card.problem)
+		reading.GPUs, text = append(reading.GPUs, g), text+fmt.Sprint(free, g.Uses, card.problem, card.watts)
 	}
 	return reading, text
 }

@@ -77,6 +77,7 @@ func (s *slot) open() {
 	w.served[r.Panel] = r
 	for _, uuid := range s.where().UUIDs {
 		card := r.s.Cards.get(w, uuid)
+		card.meter(r.s.clock.now)
 		card.slots, s.cards = append(card.slots, s), append(s.cards, card)
 	}
 }
@@ -86,6 +87,7 @@ func (s *slot) close() {
 	s.worker.slots = slices.DeleteFunc(s.worker.slots, this)
 	s.run.slots = slices.DeleteFunc(s.run.slots, this)
 	for _, card := range s.cards {
+		card.meter(s.run.s.clock.now)
 		card.slots = slices.DeleteFunc(card.slots, this)
 	}
 	s.run.s.stale.placement = true
@@ -164,7 +166,7 @@ func reattach(r *run, index int, w *worker) *attempt {
 	trouble, needs := row.Troubles(), r.Order.JobOf(row).Resources
 	s := &slot{
 		id: row.Slot, run: r, worker: w, place: row.Place, revision: row.Revision,
-		cpus: needs.CPUs, memory: needs.GPUMemory, alone: needs.GPUMemory == 0 || trouble.Alone,
+		cpus: needs.CPUs, memory: needs.GPUMemory, alone: needs.GPUMemory == 0 && !dividesCards(needs) || trouble.Alone,
 	}
 	if !s.alone {
 		s.memory = max(needs.GPUMemory, trouble.Room)

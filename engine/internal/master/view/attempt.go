@@ -25,7 +25,8 @@ type Attempt struct {
 	TaskLimit, StallLimit time.Duration
 	TimeLeft              *api.Seconds
 	Peak                  int64
-	Suspended             bool
+	// Shelved says that it is suspended because its card is faster without it.
+	Suspended, Shelved bool
 }
 
 const (
@@ -61,6 +62,9 @@ func (a Attempt) describe() api.Attempt {
 		if p.LastLine != "" {
 			d.Reason += ", since: " + p.LastLine
 		}
+	}
+	if a.Shelved {
+		d.State, d.Reason = api.Waiting, `suspended while its GPU runs fewer tasks (gpu_memory = "auto")`
 	}
 	d.Deadline = nearer(nil, timeouts.Task, a.Elapsed, a.TaskLimit)
 	d.Deadline = nearer(d.Deadline, timeouts.Stall, a.Silent, a.StallLimit)

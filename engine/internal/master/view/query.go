@@ -114,6 +114,8 @@ func (v *Run) Report() api.Report {
 	}
 	maps.Copy(r.Phases, v.Phases)
 	r.Steering, r.Revisions, r.Code = v.steering(), v.revisions(), v.code()
+	r.Sharing = v.sharing()
+	r.GPUHours, r.EnergyKWh = v.gpuUse()
 	for _, step := range v.StepViews {
 		addStep(&r, step.StepName(), step.Report())
 	}

@@ -56,6 +56,10 @@ func WithSteps(run api.Run, steps []StepSummary) api.Run {
 		if s.Warning != "" && !strings.Contains(run.Warning, s.Warning) {
 			run.Warning = strings.TrimPrefix(run.Warning+"; step "+s.Name+": "+s.Warning, "; ")
 		}
+		if s.SharingNote != "" {
+			run.SharingNote = strings.TrimPrefix(run.SharingNote+". Step "+s.Name+", "+s.SharingNote, ". ")
+		}
+		run.Fill = strings.TrimSpace(run.Fill + " " + s.Fill)
 		if s.Progress != nil {
 			done += *s.Progress * float64(s.Counts.Total)
 		}
@@ -198,6 +202,7 @@ func addStep(r *api.Report, name string, step api.Report) {
 	}
 	r.Code.Drivers = slices.Compact(slices.Sorted(slices.Values(append(r.Code.Drivers, step.Code.Drivers...))))
 	r.Failures, r.Warnings = append(r.Failures, step.Failures...), append(r.Warnings, step.Warnings...)
+	r.Sharing = append(r.Sharing, step.Sharing...)
 	r.PeakGPUMemory = max(r.PeakGPUMemory, step.PeakGPUMemory)
 	for phase, b := range step.Phases {
 		a := r.Phases[phase]

@@ -77,6 +77,9 @@ const (
 	Curves         Method[api.CurveQuery, []api.Curve]      = "curves"
 )
 
+// GPUHistory asks for the cards' last day.
+const GPUHistory Method[api.GPUHistoryQuery, []api.GPUHistory] = "gpu history"
+
 // GiveWay asks a master that drover started by itself to close.
 const GiveWay Method[Nothing, Nothing] = "give way"
 

@@ -71,6 +71,9 @@ type Process struct {
 	// Name and User are empty for a process that this host does not show.
 	Name, User string
 	Memory     *int64
+	// Command is its command line, and Since when it started.
+	Command string
+	Since   time.Time
 	// Ancestors holds the ids of the processes above it, its parent first.
 	Ancestors []int
 	// Foreign is set if PID is from another PID namespace, as in a container. The process may still be one of ours.
@@ -136,6 +139,7 @@ func (u userNames) describe(pid int, memory *int64) Process {
 		return described
 	}
 	described.Name, described.User, described.Ancestors = p.Name, u.name(owner.Uid), p.Ancestors()
+	described.Command, described.Since = commandOf(pid), startOf(pid)
 	return described
 }
 
