@@ -55,6 +55,10 @@ type Worker struct {
 	Heartbeat time.Time `json:"heartbeat"`
 	// DriverPending is set until its NVIDIA driver has said which GPUs there are, or has refused to start.
 	DriverPending bool `json:"driver_pending,omitempty"`
+	// MemoryTotal is the host memory that its tasks may have, under the lowest of its limits. MemoryFree is what they
+	// can still take. MemoryTotal is zero, and both are left out, where that is unknown.
+	MemoryTotal int64  `json:"memory_total,omitempty"`
+	MemoryFree  *int64 `json:"memory_free,omitempty"`
 }
 
 // A GPU is one card or MIG instance. Readings are null where unknown.

@@ -145,6 +145,8 @@ type Report struct {
 	GPUHours float64 `json:"gpu_hours"`
 	// EnergyKWh is what those cards drew meanwhile. It is null if they do not report their power, or there were none.
 	EnergyKWh *float64 `json:"energy_kwh"`
+	// PeakMemory is the most host memory that one task has used.
+	PeakMemory int64 `json:"peak_memory,omitempty"`
 	// Failures groups failed tasks by cause, the commonest first.
 	Failures []Failure `json:"failures,omitempty"`
 	// Warnings groups the tasks with a warning in the same way.

@@ -34,6 +34,10 @@ type Task struct {
 	Timeout       timeouts.Name `json:"timeout,omitempty"`
 	PeakGPUMemory int64         `json:"peak_gpu_memory,omitempty"`
 	Warning       string        `json:"warning,omitempty"`
+	// Memory is the host memory of a running task's processes, and PeakMemory the most that they have had. Each is left
+	// out until it has been measured.
+	Memory     int64 `json:"memory,omitempty"`
+	PeakMemory int64 `json:"peak_memory,omitempty"`
 	// LastLines is the end of a failed task's output, or the last line of a
 	// running one's.
 	LastLines string `json:"last_lines,omitempty"`

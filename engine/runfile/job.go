@@ -56,9 +56,11 @@ type Job struct {
 	WeightList []float32
 
 	Resources Resources
-	Timeouts  timeouts.Values
-	Progress  Progress
-	Plot      Plot
+	// Threads is set if the run file gives cpus or pin. Its tasks' libraries are then held to Resources.CPUs threads.
+	Threads  bool
+	Timeouts timeouts.Values
+	Progress Progress
+	Plot     Plot
 
 	Strategy Strategy
 	Priority int
@@ -206,6 +208,10 @@ type Resources struct {
 	CPUs      int
 	// AlsoCPUs lets tasks with AutoGPUs use CPU slots beside a worker's GPUs.
 	AlsoCPUs bool
+	// Memory is host memory in bytes; zero means that none is set aside.
+	Memory int64 `cbor:",omitempty"`
+	// Pin gives each task CPUs cores of its own.
+	Pin bool `cbor:",omitempty"`
 	// AutoMemory has drover measure the GPU memory, and share cards for as long as that is faster.
 	AutoMemory bool `cbor:",omitempty"`
 	// PerGPU, unless zero, is the most tasks of the run on one card. With neither GPUMemory nor AutoMemory, each

@@ -217,6 +217,7 @@ discard = true
 		Axes:  []runfile.Axis{{Key: "m", Glob: got.Axes[0].Glob}, {Key: "lr", Values: []string{"1", "2"}}},
 		Watch: &runfile.Watch{Settle: 3 * time.Second, Idle: 10 * time.Minute}, Weight: "{{m}}",
 		Resources: runfile.Resources{GPUs: runfile.AutoGPUs, GPUMemory: 6 << 30, CPUs: 4, AlsoCPUs: true},
+		Threads:   true,
 		Timeouts:  timeouts.Values{timeouts.Task: 2 * time.Hour, timeouts.Stall: timeouts.Off},
 		Progress:  runfile.Progress{File: "mdinfo"}, Plot: runfile.Plot{Pattern: `loss (?P<value>\S+)`},
 		Metrics:  []runfile.Metric{{Name: "plot", Pattern: `loss (?P<value>\S+)`}},

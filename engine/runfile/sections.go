@@ -13,7 +13,9 @@ import (
 	"drover/engine/internal/observe/progress"
 )
 
-func resourceKeys() []string { return []string{"gpus", "gpu_memory", "per_gpu", "cpus", "also_cpus"} }
+func resourceKeys() []string {
+	return []string{"gpus", "gpu_memory", "per_gpu", "memory", "cpus", "pin", "also_cpus"}
+}
 
 func (l *loader) decodeSections() {
 	l.decodeResources(l.Table(l.root.Get("resources"), resourceKeys()...))
@@ -50,6 +52,8 @@ func (l *loader) decodeResources(n *node) {
 	if cpus := n.Get("cpus"); cpus != nil {
 		r.CPUs = int(l.Int(cpus, 1, 65536))
 	}
+	r.Memory, r.Pin = l.Size(n.Get("memory")), l.Bool(n.Get("pin"))
+	l.job.Threads = r.Pin || n.Get("cpus") != nil
 	switch {
 	case r.GPUs == 0 && r.GPUMemory > 0:
 		l.Failf(n.Get("gpu_memory"), "a task with gpus = 0 has no GPU memory: remove one of the two")

@@ -69,6 +69,9 @@ func (l *loader) locate(key string, value *node) []string {
 		}
 	}
 	switch {
+	case (key == "memory" || key == "pin") && mentions(l.root, key):
+		// These are common names for a placeholder, which comes first.
+		return []string{"tasks", key}
 	case slices.Contains(resourceKeys(), key):
 		return []string{"resources", key}
 	case slices.Contains(topKeys(), path[0]) && (key == "count" || !mentions(l.root, key)):

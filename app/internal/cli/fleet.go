@@ -137,10 +137,11 @@ func (c *cli) printWorkers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t := newTable("WORKER", "HOST", "STATE", "GPUS", "SLOTS", "RUNNING", "HEARD", "")
+	t := newTable("WORKER", "HOST", "STATE", "GPUS", "SLOTS", "RUNNING", "MEMORY FREE", "HEARD", "")
 	for _, w := range workers {
 		heard := view.Ago(w.Heartbeat, time.Now())
-		t.row(w.Name, w.Host, w.State, len(w.GPUs), w.Slots, w.Running, heard, joinParts(w.Profile, w.Note))
+		t.row(w.Name, w.Host, w.State, len(w.GPUs), w.Slots, w.Running, view.FreeMemory(w), heard,
+			joinParts(w.Profile, w.Note))
 	}
 	return c.print(workers, t.flush())
 }

@@ -61,6 +61,9 @@ func statistics(r api.Report) string {
 	if r.PeakGPUMemory > 0 {
 		t.row("peak GPU memory", units.FormatSize(r.PeakGPUMemory))
 	}
+	if r.PeakMemory > 0 {
+		t.row("peak host memory", units.FormatSize(r.PeakMemory))
+	}
 	if r.GPUHours > 0 {
 		t.row("GPU hours", fmt.Sprintf("%.3f", r.GPUHours))
 	}

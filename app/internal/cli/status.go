@@ -95,14 +95,15 @@ func (c *cli) printRuns(ctx context.Context, all bool) error {
 
 // printTasks lists a run's tasks. Of a large run it shows only some failed and some running ones, unless all is set.
 func (c *cli) printTasks(ctx context.Context, run api.Run, all bool) error {
-	t := newTable("TASK", "STATE", "DONE", "WHERE", "TIME", "DETAIL")
+	t := newTable("TASK", "STATE", "DONE", "WHERE", "TIME", "MEMORY", "DETAIL")
 	shown := 0
 	row := func(task api.Task) bool {
 		took := ""
 		if task.Attempts > 0 {
 			took = view.Time(task.Elapsed)
 		}
-		t.row(view.TaskName(task), task.State, view.Percent(task.Progress), view.Place(task), took, view.Detail(task))
+		t.row(view.TaskName(task), task.State, view.Percent(task.Progress), view.Place(task), took, view.HostMemory(task),
+			view.Detail(task))
 		shown++
 		return shown%api.MaxPage != 0 || c.printText(t.flush()) == nil
 	}

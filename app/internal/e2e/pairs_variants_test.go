@@ -380,7 +380,9 @@ func placingVariants() []variant {
 		{name: "resources.gpu_memory", needsGPUs: true, apply: sets("resources.gpu_memory", `"1 GiB"`, recorded("1 GiB"))},
 		{name: "resources.gpu_memory=auto", needsGPUs: true, apply: sets("resources.gpu_memory", `"auto"`, recorded("auto"))},
 		{name: "resources.per_gpu", needsGPUs: true, apply: sets("resources.per_gpu", "2", recorded("per_gpu"))},
-		{name: "resources.cpus", apply: sets("resources.cpus", "2", prints("{{cpus}}", "2"))},
+		{name: "resources.cpus", apply: sets("resources.cpus", "2", prints("{{cpus}} $OMP_NUM_THREADS", "2 2"))},
+		{name: "resources.memory", apply: sets("resources.memory", `"20 MiB"`, recorded("20 MiB"))},
+		{name: "resources.pin", apply: sets("resources.pin", "true", recorded("pin = true"))},
 		{name: "resources.also_cpus", needsGPUs: true, apply: sets("resources.also_cpus", "true", recorded("also_cpus"))},
 		{name: "exclude_gpus", needsGPUs: true, apply: sets("exclude_gpus", "[0]", onGPUs("the GPU", func(gpus []int) bool {
 			return !slices.Contains(gpus, 0)

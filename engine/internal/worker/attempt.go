@@ -25,6 +25,7 @@ type attempt struct {
 	abort context.CancelFunc
 	// member is set once the attempt has joined a gang. Only its runner uses it.
 	member *gang.Member
+	host   onHost
 
 	// The table's lock guards the rest.
 	supervisor                 *supervisor.Supervisor
@@ -40,6 +41,9 @@ type attempt struct {
 	stopped, interrupted bool
 	// saving is set once it has been asked for a checkpoint.
 	saving bool
+	// yields is set from a [messages.Yield] until the next look at the host. gaveWay says why it was killed for memory.
+	yields  bool
+	gaveWay string
 }
 
 func (a *attempt) hasStarted() bool { return !a.started.IsZero() }
@@ -69,6 +73,10 @@ func (a *attempt) noteProgress(u supervisor.Update) {
 }
 
 func (a *attempt) signal(order messages.Order) {
+	if order == messages.Yield {
+		a.yields = true
+		return
+	}
 	if !a.suspended.IsZero() && order != messages.Suspend && order != messages.GiveBack {
 		pause := time.Since(a.suspended)
 		a.paused += pause

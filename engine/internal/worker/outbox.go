@@ -24,6 +24,8 @@ type outbox struct {
 	unacknowledged map[messages.AttemptID]messages.End
 	needsSparePort bool
 	reportedPolls  poll.Counters
+	// host is the latest reading of the host, sent or not.
+	host *messages.HostReading
 }
 
 // The delays let reports that nobody waits for share a batch.
@@ -66,6 +68,10 @@ func (o *outbox) addProgress(p messages.Progress) {
 }
 
 func (o *outbox) addReading(r *messages.GPUReading) { o.edit(o.news, func() { o.next.GPUs = r }) }
+
+func (o *outbox) addHostReading(wake chan<- struct{}, r *messages.HostReading) {
+	o.edit(wake, func() { o.next.Host, o.host = r, r })
+}
 
 func (o *outbox) addSparePort() { o.edit(nil, func() { o.needsSparePort = true }) }
 
@@ -112,7 +118,7 @@ func (o *outbox) allAcknowledged() bool {
 // repeat queues again what may have been lost with the last connection.
 func (o *outbox) repeat() {
 	o.addSparePort()
-	o.edit(nil, func() { o.next.Ends = slices.Collect(maps.Values(o.unacknowledged)) })
+	o.edit(nil, func() { o.next.Ends, o.next.Host = slices.Collect(maps.Values(o.unacknowledged)), o.host })
 }
 
 // take empties the outbox. polls is the worker's count so far.

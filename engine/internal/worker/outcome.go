@@ -23,19 +23,22 @@ const ownSignalWait = 300 * time.Millisecond
 func (r *runner) conclude(a *attempt, exit supervisor.Exit, lost error) messages.End {
 	end := messages.End{Code: exit.Code, Unfinished: exit.Unfinished, LastLines: exit.LastLines}
 	var stopped, interrupted, usedGPU bool
+	var gaveWay string
 	r.table.change(a, func() {
 		a.progress.Exited = true
 		end.Took = a.elapsed()
 		a.measures.Update(exit.Measures)
 		end.Metrics, end.Curves = a.measures.Metrics, a.measures.Curves
 		stopped, interrupted, usedGPU = a.stopped, a.interrupted, a.usedGPU
+		gaveWay = a.gaveWay
 	})
+	oomKill := r.host.conclude(a, exit, lost, &end)
 
 	failed := lost != nil || !exit.Succeeded()
 	killed := lost != nil || exit.Code == 128+int(syscall.SIGTERM) || exit.Code == 128+int(syscall.SIGKILL)
 	// A program with a checkpoint may answer that signal by saving, and exit with any code.
 	mayHaveSaved := a.run.Recipe.Checkpoint != nil && r.config.Local == nil
-	if (killed || mayHaveSaved) && !stopped && !interrupted {
+	if (killed || mayHaveSaved) && !stopped && !interrupted && gaveWay == "" && oomKill == "" {
 		select {
 		case <-r.table.ending.Done():
 			interrupted = true
@@ -52,12 +55,19 @@ func (r *runner) conclude(a *attempt, exit supervisor.Exit, lost error) messages
 		end.Outcome = messages.Stopped
 	case interrupted:
 		end.Outcome, end.Reason = messages.Interrupted, "worker "+r.config.Name+" had to leave"
+	case gaveWay != "" && (failed || len(exit.Doubts) > 0):
+		end.Outcome, end.Reason, end.Shortage = messages.Interrupted, gaveWay, messages.GaveWay
 	case !failed && len(exit.Doubts) > 0 && a.run.Recipe.Strict:
 		end.Outcome, end.Reason = messages.Failed, messages.StrictReason(exit.Doubts)
 	case !failed:
 		end.Outcome = messages.Succeeded
 		end.Doubts, end.Warnings = exit.Doubts, exit.Warnings
 		end.Empty, end.Filled = exit.Empty, exit.Filled
+	case oomKill != "" && exit.DiskError == "":
+		end.Outcome, end.Reason = messages.Failed, oomKill
+		if lost != nil {
+			end.Code = -1
+		}
 	case lost != nil:
 		end.Outcome, end.Reason = messages.Crashed, lost.Error()
 		end.Code = -1

@@ -14,6 +14,7 @@ import (
 	"drover/engine/internal/files/filemark"
 	"drover/engine/internal/protocol/messages"
 	"drover/engine/internal/protocol/ranks"
+	"drover/engine/internal/worker/cores"
 	"drover/engine/internal/worker/supervisor"
 	"drover/engine/runfile"
 )
@@ -23,12 +24,17 @@ type runner struct {
 	*worker
 	// supervisor is nil until an attempt needs it.
 	supervisor *supervisor.Supervisor
+	// cores are those that the slot has pinned.
+	cores cores.Set
 }
 
 func (r *runner) runSlot(a *attempt) {
 	for a != nil {
 		end := r.run(a)
-		a = r.table.finish(a, end, func() { r.supervisors.put(r.supervisor) })
+		a = r.table.finish(a, end, func() {
+			r.supervisors.put(r.supervisor)
+			r.unpin()
+		})
 	}
 }
 
@@ -56,6 +62,9 @@ func (r *runner) run(a *attempt) (end messages.End) {
 	} else if len(a.GPUs) > 0 && r.supervisor == nil && r.gpus.mustGuessOwners() {
 		// Processes that are on the card before a slot's first task must not be credited to that task.
 		r.gpus.monitor.Now(a.ctx)
+	}
+	if lack := r.pin(a); lack != nil {
+		return messages.End{Outcome: messages.NoRoom, Reason: lack.Error()}
 	}
 	var spec supervisor.Spec
 	if err == nil {
@@ -105,6 +114,7 @@ func (r *runner) run(a *attempt) (end messages.End) {
 
 // execute runs an attempt's program.
 func (r *runner) execute(a *attempt, spec supervisor.Spec) messages.End {
+	spec.Cores = r.coresFor(a)
 	exit, err := r.supervisor.Run(spec, &a.control, func(u supervisor.Update) {
 		r.poller.Add(u.Polls)
 		r.table.change(a, func() { a.noteProgress(u) })
@@ -150,6 +160,9 @@ func (r *runner) specFor(a *attempt, at site) (supervisor.Spec, error) {
 		"DROVER_INDEX=" + strconv.Itoa(a.task()), "DROVER_COUNT=" + strconv.Itoa(a.Count), "DROVER_OUT=" + at.out,
 		"CUDA_VISIBLE_DEVICES=" + visible, "CUDA_DEVICE_ORDER=PCI_BUS_ID",
 	}, member.env)
+	if job.Threads {
+		env = cores.WithThreads(env, max(job.Resources.CPUs, 1))
+	}
 	if job.Step != nil {
 		env = append(env, "DROVER_STEP="+job.Step.Name)
 	}

@@ -2,7 +2,7 @@
 // all decisions. Tasks go on while there is no master, and each attempt's end is kept until a master acknowledges it.
 //
 // Orders arrive on the [connection] and go into the [table]. A [runner] for each slot runs the attempts, and puts what
-// the master must hear into the [outbox]. GPUs, staging, merging and gangs each have a part with its own state.
+// the master must hear into the [outbox]. GPUs, the host, staging, merging and gangs each have a part of their own.
 package worker
 
 import (
@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -64,6 +65,7 @@ type worker struct {
 	outbox      *outbox
 	supervisors supervisorPool
 	gpus        *gpuTracker
+	host        *hostTracker
 	stager      *stager
 	merger      *merger
 	gangs       *gangs
@@ -81,6 +83,10 @@ func Run(ctx context.Context, config Config) error {
 	}
 	defer w.endpoint.Close()
 	defer w.mesh.Close()
+	if w.host, err = newHostTracker(w); err != nil {
+		return &api.UsageError{Message: err.Error()}
+	}
+	defer w.host.pins.Close()
 	serve, err := w.endpoint.Listen(w.mesh.Gate())
 	if err != nil {
 		return err
@@ -94,6 +100,7 @@ func Run(ctx context.Context, config Config) error {
 	w.stager = newStager(w)
 	defer w.close()
 	w.work.Go(func() { serve(w.ctx) })
+	w.work.Go(func() { w.host.watch(w.ctx) })
 	w.work.Go(func() { w.leaveWhenDue(ctx) })
 	w.quit((&connection{worker: w}).keepUp())
 	if cause := context.Cause(w.ctx); !errors.Is(cause, errDismissed) {
@@ -175,6 +182,9 @@ func (w *worker) obey(down *messages.Down) {
 	}
 	for _, first := range w.table.apply(down.Starts, down.Signals) {
 		w.work.Go(func() { (&runner{worker: w}).runSlot(first) })
+	}
+	if slices.ContainsFunc(down.Signals, func(s messages.Signal) bool { return s.Order == messages.Yield }) {
+		notify(w.host.wake)
 	}
 	if down.Merge != nil {
 		w.merger.obey(down.Merge)

@@ -180,6 +180,7 @@ func (m *Manager) await(l *launch, now time.Time) {
 func (m *Manager) grow(p *pool, demands []scheduler.Demand, now time.Time) {
 	how := launcherOf(p.profile)
 	var wanted, cpus int // the workers that the waiting tasks could fill, and the CPUs that each needs
+	var memory int64
 	for _, d := range demands {
 		if d.Waiting == 0 {
 			continue
@@ -191,6 +192,7 @@ func (m *Manager) grow(p *pool, demands []scheduler.Demand, now time.Time) {
 		}
 		wanted += (d.Waiting + each - 1) / each
 		cpus = max(cpus, d.Needs.CPUs*each)
+		memory = max(memory, d.Needs.Memory*int64(min(each, d.Waiting)))
 		p.needed = now
 	}
 
@@ -226,7 +228,8 @@ func (m *Manager) grow(p *pool, demands []scheduler.Demand, now time.Time) {
 		if p.next.Before(now) {
 			p.next = now
 		}
-		m.begin(&launch{entry: entry{Place: place.name, CPUs: cpus}, profile: p.profile, line: place.line, notBefore: p.next})
+		wants := entry{Place: place.name, CPUs: cpus, Memory: memory}
+		m.begin(&launch{entry: wants, profile: p.profile, line: place.line, notBefore: p.next})
 		p.next = p.next.Add(place.line.Delay)
 		coming++
 		mustWait = how.failsAlike()

@@ -12,6 +12,7 @@ import (
 	"drover/engine/internal/master/launch/slurm"
 	"drover/engine/profile"
 	"drover/engine/runfile"
+	"drover/engine/units"
 )
 
 // slurmLauncher submits one job for each worker.
@@ -37,10 +38,21 @@ func (s slurmLauncher) capacity(needs runfile.Resources) (int, error) {
 		return 0, fmt.Errorf("each task needs %d GPUs and each job gets %d; raise gpus in the profile", needs.GPUs, gpus)
 	case cpus > 0 && each > cpus:
 		return 0, fmt.Errorf("each task needs %d CPUs and each job gets %d; raise cpus in the profile", each, cpus)
+	case s.fitInMemory(needs, 1) == 0:
+		return 0, fmt.Errorf("each task needs %s of host memory and each job gets %s; raise memory in the profile",
+			units.FormatSize(needs.Memory), units.FormatSize(slurm.Memory(s.Job)))
 	case needs.GPUs == 0 || gpus <= 0:
-		return max(cpus/each, 1), nil
+		return s.fitInMemory(needs, max(cpus/each, 1)), nil
 	}
-	return gpus / max(needs.GPUs, 1), nil
+	return s.fitInMemory(needs, gpus/max(needs.GPUs, 1)), nil
+}
+
+// fitInMemory says how many of so many tasks the host memory of one job holds.
+func (s slurmLauncher) fitInMemory(needs runfile.Resources, tasks int) int {
+	if memory := slurm.Memory(s.Job); memory > 0 && needs.Memory > 0 {
+		return int(min(int64(tasks), memory/needs.Memory))
+	}
+	return tasks
 }
 
 func (s slurmLauncher) host(string) (remote.Host, bool) {
@@ -66,12 +78,12 @@ func (s slurmLauncher) start(l *launch) error {
 		// With no GPU granted Slurm leaves the variable unset, which would mean all.
 		script = "#!/bin/sh\nexec >>" + l.Site.File(l.ID, "log") + " 2>&1\n" +
 			"echo \"job $SLURM_JOB_ID runs on $(uname -n)\"\nexport CUDA_VISIBLE_DEVICES=\"${CUDA_VISIBLE_DEVICES-}\"\n" + script
-		cpus := slurm.CPUs{Tasks: l.CPUs, SitePerGPU: l.link.queue.cpusPerGPU()}
+		needs := slurm.Needs{CPUs: l.CPUs, SiteCPUsPerGPU: l.link.queue.cpusPerGPU(), Memory: l.Memory}
 		err = l.commit(func(ctx context.Context) error {
 			if _, err := l.link.host.Run(ctx, remote.Secret(l.Site.File(l.ID, "token"), token), nil); err != nil {
 				return err
 			}
-			id, err := l.link.queue.cluster.Submit(ctx, jobName(l), l.Site.Launches, script, cpus)
+			id, err := l.link.queue.cluster.Submit(ctx, jobName(l), l.Site.Launches, script, needs)
 			if errors.Is(err, slurm.ErrUnsure) {
 				fmt.Fprintln(&l.log, err)
 				output = err.Error()
@@ -176,7 +188,7 @@ func CheckGang(p *profile.Profile, job *runfile.Job) error {
 		return nil
 	}
 	gpus, cpus := slurm.Size(p.Job)
-	each := members
+	each := slurmLauncher{p}.fitInMemory(needs, members)
 	if cpus > 0 {
 		each = min(each, cpus/max(needs.CPUs, 1))
 	}
@@ -186,7 +198,7 @@ func CheckGang(p *profile.Profile, job *runfile.Job) error {
 	}
 	if most := each * p.Job.MaxJobs; most < members {
 		return fmt.Errorf("profile %q: the gang needs room for %d members at once, and max_jobs = %d of its jobs hold %d; "+
-			"raise max_jobs, gpus or cpus in the profile", p.Name, members, p.Job.MaxJobs, most)
+			"raise max_jobs, gpus, cpus or memory in the profile", p.Name, members, p.Job.MaxJobs, most)
 	}
 	return nil
 }

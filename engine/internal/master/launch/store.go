@@ -24,8 +24,9 @@ type entry struct {
 	// Place is the host, or the job's or copy's number, and Target is the name that users see.
 	Place, Target string
 	Started       time.Time
-	// CPUs is what the waiting tasks need of a worker.
-	CPUs int
+	// CPUs and Memory are what the waiting tasks need of a worker.
+	CPUs   int
+	Memory int64 `json:",omitempty"`
 	// Trial marks a test of the profile.
 	Trial bool
 	// Begun is set once a worker may have been started. Ending is set once the launch must be cleaned up.

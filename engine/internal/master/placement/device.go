@@ -54,7 +54,7 @@ func DeviceKey(worker string, uuids []string) string {
 // Devices lists where the queue's tasks can run, now or when others have ended.
 func (q *Queue) Devices() (devices []Device) {
 	for _, w := range q.Workers {
-		slots := w.CPUs / q.cpus()
+		slots := q.slotsOn(w)
 		gpus := q.freeOnceDrained(w, Task{})
 		if n := q.gpusOn(w); n == 1 {
 			// If there are too few CPU slots, they are divided among the GPUs.

@@ -32,7 +32,7 @@ func (q *Queue) Explain(t Task) string {
 	if len(reasons) > most {
 		reasons = append(reasons[:most], fmt.Sprintf("and %d more", len(reasons)-most))
 	}
-	return strings.Join(append([]string{q.needs(gpus, t)}, reasons...), "; ")
+	return strings.Join(append([]string{q.needs(gpus, t) + q.hostNeeds(t)}, reasons...), "; ")
 }
 
 func (q *Queue) explainChoice(t Task, seats []Seat) string {
@@ -94,6 +94,9 @@ func (q *Queue) explainWorker(w *Worker, t Task) (reasons []string) {
 		} else {
 			reasons = append(reasons, name+" "+g.describe(v))
 		}
+	}
+	if lack := q.explainHost(w, t); lack != "" && fitting >= n {
+		return []string{lack}
 	}
 	if fitting >= n {
 		return []string{fmt.Sprintf("%s has %d of %s free", w.Name, max(w.FreeCPUs, 0), plural(w.CPUs, "CPU slot"))}
@@ -165,7 +168,7 @@ func (q *Queue) Impossible() string {
 				large++
 			}
 		}
-		if w.CPUs >= q.cpus() && (large >= q.gpusOn(w) || q.onCPUs(w)) {
+		if q.slotsOn(w) > 0 && (large >= q.gpusOn(w) || q.onCPUs(w)) {
 			return ""
 		}
 		gpus = max(gpus, large)
@@ -175,6 +178,8 @@ func (q *Queue) Impossible() string {
 	switch {
 	case len(q.Workers) == 0:
 		return ""
+	case gpus >= wanted && q.hostTooSmall() != "":
+		return q.hostTooSmall()
 	case gpus >= wanted:
 		return fmt.Sprintf("needs %s, but no suitable worker has more than %d; lower resources.cpus or raise DROVER_SLOTS",
 			plural(q.cpus(), "CPU slot"), cpus)

@@ -94,8 +94,10 @@ func (q *Queue) fill(workers []*Worker, t Task) (seats []Seat) {
 func (s Seat) setAside(aside bool) {
 	if aside {
 		s.Worker.FreeCPUs -= s.CPUs
+		s.Worker.Room.occupy(s.host, 1)
 	} else {
 		s.Worker.FreeCPUs += s.CPUs
+		s.Worker.Room.occupy(s.host, -1)
 	}
 	for _, g := range s.GPUs {
 		g.reserved = aside
@@ -124,7 +126,10 @@ func (q *Queue) GangTooLarge() string {
 	}
 	most, advice := 0, "raise DROVER_SLOTS"
 	for _, w := range q.gangWorkers() {
-		seats := w.CPUs / q.cpus()
+		seats := q.slotsOn(w)
+		if seats < w.CPUs/q.cpus() {
+			advice = "ask for less memory or fewer pinned cores"
+		}
 		if !q.onCPUs(w) {
 			onCards := q.mostOnCards(w)
 			if onCards <= seats {

@@ -47,6 +47,8 @@ type Worker struct {
 	CPU            string
 	CPUs, FreeCPUs int
 	GPUs           []*GPU
+	// Room is its host memory and cores.
+	Room Host
 	// Driver, if set, says why the worker's GPUs are not known.
 	Driver string
 	// TimeLeft is in seconds; zero means no limit.
@@ -65,6 +67,8 @@ type Task struct {
 	// must not share a card.
 	Room  int64
 	Alone bool
+	// HostRoom is the host memory that it has turned out to need.
+	HostRoom int64
 	// Avoid is the id of a worker that must not get it.
 	Avoid string
 	// A Suspect task was running on workers when they died. Such tasks get separate workers, so that the next loss
@@ -97,6 +101,8 @@ type Queue struct {
 	Needs    runfile.Resources
 	Exclude  []string
 	Strategy runfile.Strategy
+	// HostRoom is the host memory that its tasks have turned out to need.
+	HostRoom int64
 	// Gang is set for both kinds of gang. With a GangSize, each task needs that many seats. Without one, all tasks
 	// start together.
 	Gang     bool
@@ -251,6 +257,7 @@ func sameNeeds(a, b Task) bool {
 
 func (q *Queue) book(t Task, seat Seat) Assignment {
 	seat.occupy(1)
+	seat.Worker.Room.settle()
 	seat.Worker.Suspect = seat.Worker.Suspect || t.Suspect
 	q.Running++
 	q.Weight -= t.Weight
@@ -277,6 +284,9 @@ func (q *Queue) seatGang() (gang []Assignment) {
 		})
 		seat.occupy(1)
 		gang = append(gang, Assignment{q.Run, t, seat})
+	}
+	for _, a := range gang {
+		a.Worker.Room.settle()
 	}
 	q.Tasks = nil
 	return gang

@@ -16,7 +16,7 @@ func (q *Queue) crowded() bool {
 	var candidates []room
 	for _, w := range q.Workers {
 		n, usable := q.gpusOn(w), q.freeOnceDrained(w, q.Tasks[0])
-		if w.reserved || w.CPUs < q.cpus() || len(usable) < n {
+		if w.reserved || w.CPUs < q.cpus() || len(usable) < n || !w.Room.holdsOnceDrained(q.hostNeed(q.Tasks[0])) {
 			continue
 		}
 		slices.SortStableFunc(usable, func(a, b *GPU) int { return a.Tasks - b.Tasks })
@@ -41,6 +41,10 @@ func (q *Queue) crowded() bool {
 			seats += q.seatsOnceDrained(candidates[0].worker)
 			candidates[0].worker.reserved = true
 		}
+		return true
+	}
+	if w := candidates[0].worker; !w.Room.holds(q.hostNeed(q.Tasks[0])) {
+		w.reserved = true
 		return true
 	}
 	// Each task that leaves one of these GPUs also frees a CPU slot.
@@ -83,7 +87,7 @@ func (q *Queue) lanesOn(g *GPU) int {
 }
 
 func (q *Queue) seatsOnceDrained(w *Worker) int {
-	seats := w.CPUs / q.cpus()
+	seats := q.slotsOn(w)
 	if q.onCPUs(w) {
 		return seats
 	}

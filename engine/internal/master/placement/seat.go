@@ -22,6 +22,7 @@ type Seat struct {
 
 	speed float64
 	queue *Queue
+	host  hostNeed
 }
 
 // Model names the kind of device, by which speeds are learned.
@@ -44,6 +45,7 @@ func (s Seat) Key() string {
 // occupy books a seat if tasks is 1, and gives it back if tasks is -1.
 func (s Seat) occupy(tasks int) {
 	s.Worker.FreeCPUs -= tasks * s.CPUs
+	s.Worker.Room.occupy(s.host, tasks)
 	for _, g := range s.GPUs {
 		g.Tasks += tasks
 		if tasks > 0 {
@@ -169,6 +171,9 @@ func (q *Queue) seats(t Task) (seats []Seat) {
 		if w.FreeCPUs < q.cpus() || w.reserved || w.ID == t.Avoid || w.Suspect && t.Suspect {
 			continue
 		}
+		if !w.Room.holds(q.hostNeed(t)) {
+			continue
+		}
 		first := len(seats)
 		if n := q.gpusOn(w); n > 0 {
 			for _, g := range w.GPUs {
@@ -189,7 +194,7 @@ func (q *Queue) seats(t Task) (seats []Seat) {
 }
 
 func (q *Queue) seat(w *Worker, t Task, gpus ...*GPU) Seat {
-	s := Seat{Worker: w, GPUs: gpus, CPUs: q.cpus(), queue: q}
+	s := Seat{Worker: w, GPUs: gpus, CPUs: q.cpus(), queue: q, host: q.hostNeed(t)}
 	if len(gpus) > 0 {
 		s.Memory = q.memoryOn(gpus[0])
 		for _, g := range gpus[1:] {

@@ -87,6 +87,10 @@ type RunRow struct {
 	// Shares holds what gpu_memory = "auto" has found, by card model. It is replaced, never changed.
 	Shares map[string]Share `cbor:",omitempty"`
 	GPUUse GPUUse           `cbor:",omitzero"`
+	// PeakMemory is the most host memory that a task has used. HostRoom is what each task gets at the least, once one
+	// has run short.
+	PeakMemory int64 `cbor:",omitempty"`
+	HostRoom   int64 `cbor:",omitempty"`
 	// Shapes are the descriptions of merge inputs that tasks have reported.
 	Shapes []string         `cbor:",omitempty"`
 	Merged *api.MergeReport `cbor:",omitempty"`

@@ -72,6 +72,8 @@ type Task struct {
 	Place uint32 `cbor:"10,keyasint,omitempty"`
 	// Peak is the most GPU memory that it used, in MiB.
 	Peak uint32 `cbor:"11,keyasint,omitempty"`
+	// PeakMemory is the same for host memory.
+	PeakMemory uint32 `cbor:"100,keyasint,omitempty"`
 	// Empty holds the outputs that its success left empty.
 	Empty outputs.Set `cbor:"20,keyasint,omitempty"`
 	// Took is in seconds, and Started in Unix milliseconds.
@@ -169,6 +171,8 @@ type Trouble struct {
 	// that it should not share a card.
 	Room  int64 `cbor:",omitempty"`
 	Alone bool  `cbor:",omitempty"`
+	// HostRoom is the host memory that the task should get, after it has run short of that.
+	HostRoom int64 `cbor:",omitempty"`
 	// Dropped says that it has ended only because of a task before it, and Unjudged that it has failed only because
 	// its cut-off could not be worked out.
 	Dropped  bool `cbor:",omitempty"`

@@ -39,6 +39,8 @@ type attempt struct {
 	grown time.Duration
 	// shelved is set while it is suspended because its card is faster without it.
 	shelved bool
+	// onHost is its host memory.
+	onHost messages.MemoryUse
 }
 
 func (r *run) attemptID(index int) messages.AttemptID {

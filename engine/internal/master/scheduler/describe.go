@@ -23,6 +23,7 @@ func queuesOf(runs []*run, test func(*worker, *run) bool) (queues []*placement.Q
 	// Runs share the descriptions of workers, and workers those of cards, so that placement sees what it has booked.
 	s := runs[0].s
 	workers, gpus := make([]*placement.Worker, len(s.Fleet.workers)), map[*card]*placement.GPU{}
+	limits := describeLimits(&s.Fleet)
 	families := map[api.RunID]*placement.Family{}
 	for _, r := range runs {
 		job, st := r.job(), r.standing
@@ -31,6 +32,7 @@ func queuesOf(runs []*run, test func(*worker, *run) bool) (queues []*placement.Q
 			Needs: job.Resources, Exclude: job.ExcludeGPUs, Strategy: job.Strategy, Gang: r.inGangs(), GangSize: job.GangSize,
 			Weight: r.rows.weight[waiting], Given: maps.Clone(r.rows.given), Speeds: r.estimate.speeds(),
 			WaitForOthers: s.settings.WaitForOthers, Most: ownRoom(r), Checkpoints: job.Checkpoint != nil,
+			HostRoom: r.HostRoom,
 		}
 		for i, w := range s.Fleet.workers {
 			if !test(w, r) {
@@ -38,6 +40,7 @@ func queuesOf(runs []*run, test func(*worker, *run) bool) (queues []*placement.Q
 			}
 			if workers[i] == nil {
 				workers[i] = describeWorker(w, gpus)
+				workers[i].Room = limits.describe(w)
 			}
 			q.Workers = append(q.Workers, workers[i])
 		}
@@ -77,12 +80,14 @@ func describeTask(r *run, index int) placement.Task {
 	trouble := r.Tasks.Get(index).Troubles()
 	t := placement.Task{
 		Index: index, Weight: r.Order.Weight(index), Room: trouble.Room, Alone: trouble.Alone, Avoid: trouble.Avoid,
-		Suspect: suspect(trouble) && r.job().GangSize == 0, // a gang's members cannot be kept apart
+		Suspect:  suspect(trouble) && r.job().GangSize == 0, // a gang's members cannot be kept apart
+		HostRoom: trouble.HostRoom,
 	}
 	// All members run the same program, so all get what one has turned out to need.
 	for rank := 1; rank < r.job().GangSize; rank++ {
 		member := r.Tasks.Get(r.Layout().Row(index, rank)).Troubles()
 		t.Room, t.Alone = max(t.Room, member.Room), t.Alone || member.Alone
+		t.HostRoom = max(t.HostRoom, member.HostRoom)
 	}
 	return t
 }

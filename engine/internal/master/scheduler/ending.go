@@ -79,6 +79,8 @@ func (e *ending) decide() taskMove {
 	case e.stop == record.StopMove || e.stop == record.StopOutdated || e.stop == record.StopGang:
 	case e.Outcome == messages.NoRoom:
 		e.trouble.Reason, e.trouble.Until = e.Reason, e.run.s.clock.wall.Add(time.Second).UnixMilli()
+	case e.Shortage != 0 && e.stop == 0 && e.crowdedOut():
+		e.askForHostRoom()
 	case e.Outcome == messages.DiskTrouble:
 		diskTrouble(e.run, e.Reason)
 	case e.Outcome == messages.Crashed:
@@ -194,6 +196,7 @@ func (e *ending) account() {
 	row.Started, row.Took = started.UnixMilli(), float32(e.Took.Seconds())
 	row.Exited, row.Code = e.Code >= 0, uint8(max(e.Code, 0))
 	row.Peak, r.Peak = uint32((e.peak+1<<20-1)>>20), max(r.Peak, e.peak)
+	e.accountHost()
 	if row.Attempts == 1 {
 		r.Time(record.PhaseQueue, started.Sub(r.Submitted))
 	}

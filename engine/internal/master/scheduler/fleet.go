@@ -110,6 +110,9 @@ func (f *Fleet) Heard(id string, session uint64, up *messages.Up) {
 	if up.GPUs != nil {
 		f.s.Cards.read(w, withinServersLimit(w, *up.GPUs))
 	}
+	if up.Host != nil {
+		w.readHost(*up.Host)
+	}
 	for _, e := range up.Ends {
 		w.withAttempt(e.ID, func(a *attempt) { a.ended(e) })
 		down := w.down()

@@ -60,20 +60,21 @@ func (g *gangs) settleRun(count statusCounts) {
 	}
 }
 
-// gatherWarnings moves the members' first warning, and their highest use of GPU memory, to the row of rank 0.
+// gatherWarnings moves the members' first warning, and their highest use of memory, to the row of rank 0.
 func (g *gangs) gatherWarnings(task int) {
 	first := g.Tasks.Get(task)
 	warning, peak := first.Troubles().Warning, first.Peak
+	onHost := first.PeakMemory
 	for index := range g.Layout().Rows(task) {
 		row := g.Tasks.Get(index)
-		peak = max(peak, row.Peak)
+		peak, onHost = max(peak, row.Peak), max(onHost, row.PeakMemory)
 		if index != task && row.Warned() {
 			warning = cmp.Or(warning, g.byRank(index, row.Trouble.Warning))
 			g.rows.edit(index, func(t *record.Trouble) { t.Warning = "" })
 		}
 	}
-	if peak != first.Peak || warning != first.Troubles().Warning {
-		first.Peak = peak
+	if peak != first.Peak || onHost != first.PeakMemory || warning != first.Troubles().Warning {
+		first.Peak, first.PeakMemory = peak, onHost
 		g.rows.set(task, first.With(func(t *record.Trouble) { t.Warning = warning }))
 	}
 }

@@ -156,7 +156,7 @@ func copyAttempts(slots []*slot) (all []view.Attempt) {
 			Progress: a.gauge.Progress, Order: r.Order, Row: a.row(), Place: s.where(), Task: r.Layout().Task(a.id.Index),
 			Slot: s.number, Started: a.started, Elapsed: a.elapsed, Silent: a.silent, Peak: a.peak, Suspended: a.suspended,
 			TaskLimit: r.limit(timeouts.Task), StallLimit: r.limit(timeouts.Stall),
-			Shelved: a.shelved && !a.paused(),
+			Shelved: a.shelved && !a.paused(), OnHost: a.onHost,
 		}
 		c.Progress.ID, c.Progress.Metrics = a.id, a.metrics()
 		if left, known := a.gauge.timeLeft(a.elapsed); known {
@@ -201,6 +201,7 @@ func copyWorker(w *worker) view.Worker {
 	return view.Worker{
 		Worker: w.Worker, Connected: w.connected(), Leaving: w.leaving, Note: w.note, Running: len(w.slots),
 		Heard: w.heardAt, HostCards: w.hostCards, DriverPending: driverTrouble(w) != "" && !w.driverBroken,
+		Limits: slices.Clone(w.host.Limits),
 	}
 }
 

@@ -32,6 +32,8 @@ type worker struct {
 
 	slots []*slot
 	cards []*card
+	// host is its latest reading of host memory and cores.
+	host messages.HostReading
 	// driver is the version of its NVIDIA driver.
 	driver string
 	// unsure is set until its driver has said which GPUs there are, and driverBroken while the driver refuses to start.
@@ -82,6 +84,8 @@ func (w *worker) tooOldFor(r *run) bool {
 // revisionNeeded is the earliest revision of the protocol that has all that a run uses.
 func revisionNeeded(r *run) int {
 	switch job := r.job(); {
+	case job.Resources.Memory > 0, job.Threads:
+		return hostRevision
 	case r.Revision > 0, job.GangSize > 0, job.Checkpoint != nil, job.Step != nil,
 		len(job.Metrics) > 0, job.Tune.Metric != "", job.Keep != "":
 		return 2

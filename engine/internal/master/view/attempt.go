@@ -25,6 +25,7 @@ type Attempt struct {
 	TaskLimit, StallLimit time.Duration
 	TimeLeft              *api.Seconds
 	Peak                  int64
+	OnHost                messages.MemoryUse
 	// Shelved says that it is suspended because its card is faster without it.
 	Suspended, Shelved bool
 }
@@ -46,6 +47,7 @@ func (a Attempt) describe() api.Attempt {
 	d.Progress, d.Phase, d.LastLines = p.Fraction, p.Phase, p.LastLine
 	d.Metrics, d.MainMetric = numbers(p.Metrics), mainMetric(a.Order.Job, namesOf(p.Metrics))
 	d.PeakGPUMemory, d.Advice = a.Peak, a.advice()
+	d.Memory, d.PeakMemory = a.OnHost.Now, a.OnHost.Peak
 	d.ExitCode, d.Cause = nil, "" // the row has those of the attempt before
 	if _, reported := d.Metrics[d.MainMetric]; !reported {
 		d.MainMetric = ""
@@ -106,6 +108,7 @@ func Attempts(onWorker []Attempt) (all []api.Attempt) {
 		}
 		all[at].UUIDs, all[at].GPUs = slices.Concat(all[at].UUIDs, d.UUIDs), slices.Concat(all[at].GPUs, d.GPUs)
 		slices.Sort(all[at].GPUs)
+		all[at].Memory, all[at].PeakMemory = max(all[at].Memory, d.Memory), max(all[at].PeakMemory, d.PeakMemory)
 	}
 	return all
 }

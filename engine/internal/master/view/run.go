@@ -151,6 +151,7 @@ func describeTask(order *record.Order, index int, row record.Task, p record.Plac
 		Reason: trouble.Reason, Timeout: trouble.Timeout, Warning: trouble.Warning, LastLines: trouble.LastLines,
 		Cause: trouble.Cause, Advice: failure.Advice(trouble.Cause),
 		Elapsed: api.Seconds(math.Round(float64(row.Took)*1e4) / 1e4), PeakGPUMemory: int64(row.Peak) << 20,
+		PeakMemory: int64(row.PeakMemory) << 20,
 	}
 	if t.GPUs == nil {
 		t.GPUs = []int{}

@@ -8,6 +8,7 @@ import (
 	"drover/engine/api"
 	"drover/engine/internal/config/visible"
 	"drover/engine/internal/master/record"
+	"drover/engine/internal/protocol/messages"
 )
 
 // A Worker is a copy of what is known of a worker.
@@ -20,6 +21,7 @@ type Worker struct {
 	GPUs                              []api.GPU
 	// HostCards is what an entry of CUDA_VISIBLE_DEVICES can name on its host.
 	HostCards []visible.Card
+	Limits    []messages.MemoryLimit
 }
 
 // Describe shows a worker to a client. Of the local worker's GPUs, the client sees only those that its own
@@ -29,6 +31,12 @@ func (w Worker) Describe(allows *string) api.Worker {
 		ID: w.ID, Name: w.Hello.Name, Host: w.Hello.Host, State: w.state(), Note: cmp.Or(w.Aside, w.Note),
 		Local: w.Hello.Local, PID: w.Hello.PID, Profile: w.Profile, Launch: w.Hello.Launch, Slots: w.Hello.Slots,
 		Running: w.Running, Heartbeat: w.Heard, GPUs: append([]api.GPU{}, w.GPUs...), DriverPending: w.DriverPending,
+	}
+	for i, l := range w.Limits {
+		if i == 0 {
+			d.MemoryTotal, d.MemoryFree = l.Total, new(l.Total)
+		}
+		d.MemoryTotal, *d.MemoryFree = min(d.MemoryTotal, l.Total), min(*d.MemoryFree, max(l.Free, 0))
 	}
 	if allows != nil && d.Local && len(d.GPUs) > 0 {
 		allowed := visible.Select(*allows, w.HostCards)

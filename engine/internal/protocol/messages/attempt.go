@@ -117,6 +117,8 @@ const (
 	GiveBack
 	// Checkpoint sends the signal of the run's [checkpoint]. Terminate follows once its wait is over.
 	Checkpoint
+	// Yield lets the worker end the attempt for lack of host memory, even if it has no older one.
+	Yield
 )
 
 // A Signal is an order for one attempt.
@@ -150,7 +152,7 @@ type Outcome uint8
 const (
 	// Returned attempts never started.
 	Returned Outcome = iota + 1
-	// NoRoom attempts never started, because the GPU memory was no longer free at the last check.
+	// NoRoom attempts never started, because the GPU memory or the cores were no longer free at the last check.
 	NoRoom
 	Succeeded
 	Failed
@@ -184,6 +186,10 @@ type End struct {
 	RetryAfter *time.Duration `cbor:"8,keyasint,omitempty"`
 	// Wanted is the size of the GPU allocation that failed, if the task printed it.
 	Wanted int64 `cbor:"9,keyasint,omitempty"`
+	// PeakMemory is the most host memory that it used, or zero if it was too small and brief to be measured.
+	PeakMemory int64 `cbor:"100,keyasint,omitempty"`
+	// Shortage is set if the lack of host memory has ended it.
+	Shortage Shortage `cbor:"101,keyasint,omitempty"`
 	// Shape describes its merge inputs.
 	Shape string `cbor:"10,keyasint,omitempty"`
 	// Apart is set if the task's folder is on the worker's own disk, and not in the run's output folder.

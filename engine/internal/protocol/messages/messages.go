@@ -16,9 +16,9 @@ import (
 const Protocol = 2
 
 // Revision counts the additions to the protocol that a worker must not ignore. A worker of an earlier revision finishes
-// its tasks, but gets no run that needs those additions. Revision 1 added strict and gang = N, and
-// revision 2 metrics, checkpoints, revised runs and steps.
-const Revision = 2
+// its tasks, but gets no run that needs those additions. Revision 1 added strict and gang = N;
+// revision 2 metrics, checkpoints, revised runs and steps; and revision 3 host memory and cores.
+const Revision = 3
 
 // A worker has two connections, so that bulk data never holds up a heartbeat.
 const (
@@ -29,10 +29,11 @@ const (
 // Up is a batch from a worker. Any batch is a heartbeat. The first one of a connection holds Hello, and every end that
 // has not been acknowledged.
 type Up struct {
-	Hello    *Hello      `cbor:",omitempty"`
-	GPUs     *GPUReading `cbor:",omitempty"`
-	Progress []Progress  `cbor:",omitempty"`
-	Ends     []End       `cbor:",omitempty"`
+	Hello    *Hello       `cbor:",omitempty"`
+	GPUs     *GPUReading  `cbor:",omitempty"`
+	Host     *HostReading `cbor:",omitempty"`
+	Progress []Progress   `cbor:",omitempty"`
+	Ends     []End        `cbor:",omitempty"`
 	// Polls counts the polls since the last batch.
 	Polls poll.Counters
 	// SparePort is a free TCP port on which a gang can meet.

@@ -24,6 +24,7 @@ type Recipe struct {
 	// MainMetric is the metric in [tune].
 	MainMetric string        `cbor:",omitempty"`
 	Step       *runfile.Step `cbor:",omitempty"`
+	Threads    bool          `cbor:",omitempty"`
 }
 
 // RecipeOf returns a job's recipe.
@@ -33,7 +34,8 @@ func RecipeOf(j *runfile.Job) Recipe {
 		Env: j.Env, Constants: j.Constants, Outputs: j.Outputs, SharedOutputs: j.SharedOutputs, Stage: j.Stage,
 		Strict: j.Strict, Terminal: j.Terminal, Direct: j.Direct, Gang: j.Gang, GangSize: j.GangSize, Axes: j.Axes,
 		Split: j.Split, Resources: j.Resources, Progress: j.Progress, Collect: j.Collect, Merges: j.Merges,
-		Retries: j.Retries, Metrics: j.Metrics, Checkpoint: j.Checkpoint, Scripts: j.Scripts, Step: j.Step, MainMetric: j.Tune.Metric,
+		Retries: j.Retries, Metrics: j.Metrics, Checkpoint: j.Checkpoint, Scripts: j.Scripts, Step: j.Step,
+		MainMetric: j.Tune.Metric, Threads: j.Threads,
 	}
 }
 
@@ -45,6 +47,6 @@ func (r Recipe) Job() *runfile.Job {
 		Strict: r.Strict, Terminal: r.Terminal, Direct: r.Direct, Gang: r.Gang, GangSize: r.GangSize, Axes: r.Axes,
 		Split: r.Split, Resources: r.Resources, Progress: r.Progress, Collect: r.Collect, Merges: r.Merges,
 		Retries: r.Retries, Metrics: r.Metrics, Checkpoint: r.Checkpoint, Scripts: r.Scripts, Step: r.Step,
-		Tune: runfile.Tune{Metric: r.MainMetric},
+		Tune: runfile.Tune{Metric: r.MainMetric}, Threads: r.Threads,
 	}
 }

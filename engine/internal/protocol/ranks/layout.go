@@ -132,8 +132,8 @@ func Inherited(job *runfile.Job, env []string, gpus int) []string {
 	if job.GangSize > 0 {
 		defaults = append(defaults, "TORCH_NCCL_ASYNC_ERROR_HANDLING=1")
 	}
-	if job.GangSize > 1 {
-		// Otherwise each member would start a thread for every core.
+	if job.GangSize > 1 && !job.Threads {
+		// Otherwise each member would start a thread for every core. With Threads, the worker sets this and more.
 		defaults = append(defaults, "OMP_NUM_THREADS="+strconv.Itoa(max(job.Resources.CPUs, 1)))
 	}
 	return append(defaults, slices.DeleteFunc(slices.Clone(env), describesOuterWorld)...)

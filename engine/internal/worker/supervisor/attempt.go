@@ -46,6 +46,8 @@ type attempt struct {
 	// status is that of the first process, once exited is set.
 	status syscall.WaitStatus
 	exited bool
+	// largest is the highest resident size that the kernel has reported for an ended process.
+	largest int64
 	// termination is set if the worker has asked for the end. The worker then times the grace period itself.
 	termination *termination
 	// saver is nil unless the task has a checkpoint.
@@ -141,7 +143,9 @@ func (a *attempt) follow() (clean bool) {
 func (a *attempt) reap() bool {
 	for {
 		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WALL, nil)
+		var usage syscall.Rusage
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WALL, &usage)
+		a.largest = max(a.largest, usage.Maxrss<<10)
 		a.saver.collected(pid, status)
 		switch {
 		case err == syscall.EINTR:
@@ -236,6 +240,7 @@ func (a *attempt) tell(u Update) (sent bool) {
 
 func (a *attempt) conclude() Exit {
 	exit := Exit{Code: a.status.ExitStatus(), Duration: time.Since(a.started), Polls: a.watcher.unreportedPolls()}
+	exit.PeakResident = a.peakResident()
 	if !a.exited {
 		exit.Signal = syscall.SIGKILL
 	} else if a.status.Signaled() {

@@ -28,6 +28,8 @@ type server struct {
 	stdbuf     string
 	failure    failureNote
 	buffer     []byte
+	// ownPeak is no less than the resident size that this process had when it last asked.
+	ownPeak int64
 }
 
 // Main is the supervisor process. It returns its exit status once the worker has gone and no process of a task is left.

@@ -16,6 +16,7 @@ import (
 	"drover/engine/internal/observe/progress"
 	"drover/engine/internal/poll"
 	"drover/engine/internal/protocol/limits"
+	"drover/engine/internal/worker/cores"
 	"drover/transport"
 )
 
@@ -45,6 +46,8 @@ type Spec struct {
 	Marker string
 	// Checkpoint is nil for a task that has none.
 	Checkpoint *Checkpoint `cbor:",omitempty"`
+	// Cores, if set, are the only ones on which the task may run.
+	Cores cores.Set `cbor:",omitempty"`
 }
 
 // Progress says how to read an attempt's progress.
@@ -90,6 +93,8 @@ type Exit struct {
 	progress.Outcome
 	Measures
 	Duration time.Duration
+	// PeakResident is the largest resident size that one of its processes has had. It is zero for a very small task.
+	PeakResident int64 `cbor:",omitempty"`
 	// Polls counts the polls of files since the last update.
 	Polls poll.Counters
 }

@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"drover/engine/internal/worker/cores"
 )
 
 // The exit codes that a shell gives a command that does not start.
@@ -57,6 +59,14 @@ func (a *attempt) start() error {
 		attr.Sys.Foreground, attr.Sys.Ctty = true, int(a.terminals[0])
 	}
 
+	if a.spec.Cores != nil {
+		// The task inherits this thread's cores.
+		own := cores.Of(0)
+		if err := a.spec.Cores.Bind(0); err != nil {
+			return fmt.Errorf("keeping the task on cores %v: %w", a.spec.Cores, err)
+		}
+		defer func() { _ = own.Bind(0) }()
+	}
 	a.pid, err = syscall.ForkExec(program, a.spec.Argv, attr)
 	if errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.ENOSYS) {
 		// Some sandboxes refuse a pidfd where an old kernel just gives none.

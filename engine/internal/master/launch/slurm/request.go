@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"drover/engine/profile"
+	"drover/engine/units"
 )
 
 // Unknown is a number of GPUs or CPUs that only Slurm will know.
@@ -127,15 +128,29 @@ func Size(j profile.Job) (gpus, cpus int) {
 	return gpus, cpus
 }
 
-// CPUs holds the numbers that decide a job's CPUs when its profile names none.
-type CPUs struct {
-	// Tasks is what the job's tasks need, and SitePerGPU is from [Cluster.CPUsPerGPU].
-	Tasks, SitePerGPU int
+// Memory returns the host memory of a profile's jobs. It is zero if the tasks' needs decide it, or only Slurm will know.
+func Memory(j profile.Job) int64 {
+	o := readOptions(j.Options)
+	if !o.has("mem", "mem-per-cpu", "mem-per-gpu") {
+		return j.Memory
+	}
+	size, err := units.ParseSize(o["mem"])
+	if err != nil {
+		size, _ = units.ParseSize(o["mem"] + "M") // Slurm's default unit
+	}
+	return size
+}
+
+// Needs holds the numbers that decide a job's CPUs and memory when its profile names none.
+type Needs struct {
+	// CPUs and Memory are what the job's tasks need, and SiteCPUsPerGPU is from [Cluster.CPUsPerGPU].
+	CPUs, SiteCPUsPerGPU int
+	Memory               int64
 }
 
 // request returns sbatch's arguments for a job. It leaves out each argument that one of the
 // profile's options replaces.
-func request(j profile.Job, needed CPUs) (args []string) {
+func request(j profile.Job, needed Needs) (args []string) {
 	o := readOptions(j.Options)
 	add := func(wanted bool, argument string, unless ...string) {
 		if wanted && !o.has(unless...) {
@@ -146,13 +161,18 @@ func request(j profile.Job, needed CPUs) (args []string) {
 	add(!o.severalTasks(), "--ntasks=1")
 	add(j.Partition != "", "--partition="+j.Partition, "partition")
 	add(j.Account != "", "--account="+j.Account, "account")
-	add(j.Memory > 0, fmt.Sprintf("--mem=%dM", (j.Memory+1<<20-1)>>20), "mem", "mem-per-cpu", "mem-per-gpu")
+	memory := j.Memory
+	if memory == 0 && needed.Memory > 0 {
+		// The rest is for the worker's own processes, and the reserve that it keeps free.
+		memory = needed.Memory + needed.Memory/16 + 384<<20
+	}
+	add(memory > 0, fmt.Sprintf("--mem=%dM", (memory+1<<20-1)>>20), "mem", "mem-per-cpu", "mem-per-gpu")
 	add(j.Time > 0, fmt.Sprint("--time=", int64((j.Time+time.Minute-1)/time.Minute)), "time")
 
 	gpus, _ := Size(j)
-	cpus := cmp.Or(j.CPUs, max(needed.Tasks, gpus, 1))
+	cpus := cmp.Or(j.CPUs, max(needed.CPUs, gpus, 1))
 	// Any --cpus-per-task would override the site's own share of CPUs for each GPU.
-	siteSuffices := j.CPUs == 0 && gpus != 0 && cpus <= max(needed.SitePerGPU*max(gpus, 1), 1)
+	siteSuffices := j.CPUs == 0 && gpus != 0 && cpus <= max(needed.SiteCPUsPerGPU*max(gpus, 1), 1)
 	add(!siteSuffices, fmt.Sprint("--cpus-per-task=", cpus), "cpus-per-task", "cpus-per-gpu")
 
 	args = append(args, j.Options...)

@@ -32,7 +32,7 @@ func TestRequestLeavesOutWhatTheOptionsSay(t *testing.T) {
 		{profile.Job{Partition: "a", Time: time.Hour}, "-p b --time-min=5", one + "--time=60 --cpus-per-task=3 -p b --time-min=5", 0, 0},
 	} {
 		c.job.Options = strings.Fields(c.options)
-		if got := strings.Join(request(c.job, CPUs{Tasks: 3}), " "); got != c.want {
+		if got := strings.Join(request(c.job, Needs{CPUs: 3}), " "); got != c.want {
 			t.Errorf("%+v:\n got %s\nwant %s", c.job, got, c.want)
 		}
 		if gpus, cpus := Size(c.job); gpus != c.gpus || cpus != c.cpus {
@@ -48,7 +48,7 @@ PartitionName=big Default=NO JobDefaults=DefCpuPerGPU=16,DefMemPerGPU=9
 PartitionName=small Default=NO JobDefaults=DefCpuPerGPU=2
 `
 	for partitions, overridden := range map[string]bool{"": false, "big": false, "big,small": true, "hidden": true} {
-		cpus := CPUs{Tasks: 8, SitePerGPU: leastCPUsPerGPU(site, partitions)}
+		cpus := Needs{CPUs: 8, SiteCPUsPerGPU: leastCPUsPerGPU(site, partitions)}
 		args := strings.Join(request(profile.Job{GPUs: 2}, cpus), " ")
 		if strings.Contains(args, "--cpus-per-task=8") != overridden {
 			t.Errorf("in %q, with %+v: %s", partitions, cpus, args)

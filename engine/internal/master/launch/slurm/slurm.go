@@ -43,8 +43,8 @@ var (
 )
 
 // Submit queues a script under a name, to start in dir, and returns the job's id.
-func (c Cluster) Submit(ctx context.Context, name, dir, script string, cpus CPUs) (id string, err error) {
-	command := "cd " + shell.Quote(dir) + " && sbatch " + shell.Join(c.arguments(name, cpus))
+func (c Cluster) Submit(ctx context.Context, name, dir, script string, needs Needs) (id string, err error) {
+	command := "cd " + shell.Quote(dir) + " && sbatch " + shell.Join(c.arguments(name, needs))
 	output, err := c.Host.Run(ctx, prelude+command, strings.NewReader(script))
 	if found := submitted.FindAllStringSubmatch(output, -1); len(found) > 0 {
 		return found[len(found)-1][1], nil
@@ -60,12 +60,12 @@ func (c Cluster) Submit(ctx context.Context, name, dir, script string, cpus CPUs
 	return "", failure
 }
 
-func (c Cluster) arguments(name string, cpus CPUs) []string {
+func (c Cluster) arguments(name string, needs Needs) []string {
 	// The script opens its log itself, since Slurm would read a "%" in the
 	// folder's name as a pattern. drover's own options come last so that they win: drover replaces a job
 	// itself, and finds a job by its name.
 	own := []string{"--parsable", "--no-requeue", "--job-name=" + name}
-	return slices.Concat([]string{"--output=/dev/null"}, request(c.Job, cpus), own)
+	return slices.Concat([]string{"--output=/dev/null"}, request(c.Job, needs), own)
 }
 
 // selection returns the options by which squeue and scancel find named jobs.

@@ -1,0 +1,143 @@
+package worker
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"syscall"
+	"time"
+
+	"drover/engine/internal/protocol/messages"
+	"drover/engine/internal/worker/hostmemory"
+	"drover/engine/internal/worker/supervisor"
+	"drover/engine/units"
+)
+
+// This file is the [hostTracker]'s work on memory. below lists the processes under each supervisor.
+
+func (s sighting) measureDue() time.Time {
+	last := s.host.measured
+	if last.IsZero() {
+		return s.started.Add(firstMeasure)
+	}
+	return last.Add(min(max(last.Sub(s.started)/2, firstMeasure), longestWait))
+}
+
+// guard measures the tasks that are due, and ends one if memory is about to run out.
+func (h *hostTracker) guard(running []sighting, now time.Time, below func() map[int][]int) {
+	measure := func(all, hurry bool) (used int64) {
+		for _, s := range running {
+			// The slack lets tasks that started at different times share their looks.
+			due := !now.Before(s.measureDue().Add(-now.Sub(cmp.Or(s.host.measured, now)) / 2))
+			if !s.gone && (all && s.host.measured != now || due) {
+				s.host.meter.Measure(below()[s.supervisorPID], hurry)
+				s.host.measured = now
+			}
+			used += s.host.meter.Now
+		}
+		return used
+	}
+	before := h.limits
+	h.limits = h.memory.Limits()
+	h.kills.Note(h.memory.Kills(), now)
+	var allowance, tight, hurry bool
+	for i, l := range h.limits {
+		allowance = allowance || l.Allowance
+		tight = tight || !l.Allowance && l.Wait(len(h.pins.All)) < longestWait/4
+		hurry = hurry || i < len(before) && l.Short(before[i], now.Sub(h.lookedAt))
+	}
+	used := measure(len(running) > 1 && allowance || hurry, hurry)
+	tasks, ending := describeTasks(running)
+	for i := range h.limits {
+		if h.limits[i].Allowance {
+			h.limits[i].Free -= used
+		}
+	}
+	for i, l := range h.limits {
+		for _, s := range running {
+			if l.Matters(used - s.host.meter.Now) {
+				s.host.crowded = now
+			}
+		}
+		// The memory of a task that has been killed is as good as free.
+		l.Free += ending
+		if l.Free >= 0 && (i >= len(before) || !l.Short(before[i], now.Sub(h.lookedAt))) {
+			continue
+		}
+		if victim := l.Victim(tasks); victim >= 0 {
+			h.giveWay(running[victim].attempt, l)
+			ending += tasks[victim].Use
+			tasks[victim].Spared = true
+		}
+	}
+	// Should the kernel be quicker, it must take the same tasks, and no other process.
+	for i, s := range running {
+		first := tight && !tasks[i].Spared && slices.ContainsFunc(h.limits, func(l hostmemory.Limit) bool {
+			return l.Matters(tasks[i].Use)
+		})
+		if first != s.host.offered && !s.gone {
+			hostmemory.Offer(below()[s.supervisorPID], first)
+			s.host.offered = first
+		}
+	}
+}
+
+// describeTasks spares the oldest task that can make progress, with its gang. ending is the memory of those that have
+// been told to give way already.
+func describeTasks(running []sighting) (tasks []hostmemory.Task, ending int64) {
+	oldest := max(slices.IndexFunc(running, func(s sighting) bool { return !s.isSuspended && !s.gone }), 0)
+	for _, s := range running {
+		first := running[oldest]
+		together := s.ID.Run == first.ID.Run && (s.run.Recipe.Gang || s.task() == first.task())
+		tasks = append(tasks, hostmemory.Task{Use: s.host.meter.Now, Spared: s.gone || together && !s.yields})
+		if s.gone {
+			ending += s.host.meter.Now
+		}
+	}
+	return tasks, ending
+}
+
+// giveWay kills an attempt. There is no time for a checkpoint, or for any other answer to a signal.
+func (h *hostTracker) giveWay(a *attempt, l hostmemory.Limit) {
+	h.table.mu.Lock()
+	defer h.table.mu.Unlock()
+	a.gaveWay = fmt.Sprintf("was ended to leave host memory to older tasks (%s is %s)", l.Name, units.FormatSize(l.Total))
+	a.control.Kill()
+}
+
+// conclude adds to an attempt's end what is known of its host memory. It returns the reason if the kernel's OOM killer
+// is what the attempt has failed of.
+func (h *hostTracker) conclude(a *attempt, exit supervisor.Exit, lost error, end *messages.End) (reason string) {
+	end.PeakMemory = exit.PeakResident
+	killed := lost != nil || exit.Code == 128+int(syscall.SIGKILL)
+	if end.Took < firstMeasure && !killed {
+		return ""
+	}
+	// The master must see the freed memory before it sees this end.
+	h.look(true)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	end.PeakMemory = max(a.host.meter.Peak, exit.PeakResident-a.host.meter.Mapped)
+	if len(h.limits) == 0 || lost == nil && exit.Succeeded() {
+		return ""
+	}
+	l := slices.MinFunc(h.limits, func(a, b hostmemory.Limit) int {
+		if a.Allowance != b.Allowance { // the kernel knows nothing of those
+			return cmp.Compare(b.Total, a.Total)
+		}
+		return cmp.Compare(a.Total, b.Total)
+	})
+	// A program may exit by itself when one of its processes has been killed.
+	if !killed && !l.Matters(end.PeakMemory) || !h.kills.Since(a.started, killed) {
+		return ""
+	}
+	end.Shortage = messages.KilledAlone
+	if time.Since(a.host.crowded) < 2*longestWait {
+		end.Shortage = messages.KilledBeside
+	}
+	reason = "ran out of host memory, and was killed by the kernel"
+	if !killed {
+		reason = Describe(exit) + ", just after the kernel had killed a process for lack of host memory"
+	}
+	return fmt.Sprintf("%s (%s is %s)", reason, l.Name, units.FormatSize(l.Total))
+}
