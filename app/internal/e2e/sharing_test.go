@@ -15,10 +15,10 @@ import (
 )
 
 // The first step's tasks sleep, so they share a card without loss. They take 5 GiB, and 10 once there is a file "grow".
-const sleepers = `count = 1000
+const sleepers = `count = 200
 [[step]]
 name = "work"
-resources.gpu_memory = "20 GiB"
+resources.gpu_memory = "10 GiB"
 command = """
 $GPU_ALLOC 5120; sleep 0.7
 if [ -e grow ]; then $GPU_ALLOC 10240; sleep 0.7; fi
@@ -33,7 +33,7 @@ command = "true"
 func TestFillingACardAndRunningOutOfMemory(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t).With("DROVER_SLOTS=8")
-	r.GPUs(gputest.Card{})
+	r.GPUs(gputest.Card{Memory: 12 * gputest.GiB})
 	r.Serve()
 	run := r.Await(r.Submit(sleepers), "filling is offered", func(run rig.Run) bool { return run.Fill != "" })
 	wantText(t, r.OK("status", run.Arg()), "drover set 1 step.work.resources.gpu_memory=auto")
@@ -41,24 +41,20 @@ func TestFillingACardAndRunningOutOfMemory(t *testing.T) {
 	says := func(words string) func(rig.Run) bool {
 		return func(run rig.Run) bool { return strings.Contains(run.SharingNote, words) }
 	}
-	for n := 2; n <= 4; n++ {
-		r.Await(run, fmt.Sprint(n, " share the card"), func(run rig.Run) bool {
-			return says(fmt.Sprint(n, " per GPU"))(run) || says("4 per GPU")(run)
-		})
-	}
-	r.Await(run, "four run", running(4))
-	wantText(t, r.OK("report", run.Arg()), "Step work, 4 per GPU: ", "times as fast as one; no more fit, at 5.5 GiB each",
+	r.Await(run, "two share the card", says("2 per GPU"))
+	r.Await(run, "two run", running(2))
+	wantText(t, r.OK("report", run.Arg()), "Step work, 2 per GPU: ", "times as fast as one; no more fit, at 5.5 GiB each",
 		"chosen", "GPU hours", "kWh")
 
 	r.Write("grow", "")
-	r.Await(run, "two share the card", says("2 per GPU"))
+	r.Await(run, "each has the card alone", says("1 per GPU"))
 	r.Await(run, "a task has succeeded after running out", func(run rig.Run) bool {
 		return slices.ContainsFunc(run.Tasks, func(t api.Task) bool { return t.State == api.Succeeded && t.Attempts > 1 })
 	})
 	r.OK("cancel", run.Arg())
 	report := rig.Decode[rig.Run](t, r.Read(r.Wait(run).Output+"/report.json"))
 	// The stand-in draws 30 W when idle.
-	if report.Counts.Failed > 0 || len(report.Sharing) != 4 || report.GPUHours > float64(report.Actual)/3600*1.01 ||
+	if report.Counts.Failed > 0 || len(report.Sharing) != 2 || report.GPUHours > float64(report.Actual)/3600*1.01 ||
 		report.EnergyKWh == nil || int(*report.EnergyKWh/report.GPUHours*1000+0.5) != 30 {
 		t.Errorf("%+v", report.Report)
 	}

@@ -8,6 +8,8 @@ type Share struct {
 	// Gains holds the card's speed with 2 tasks over that with 1, with 3 over that with 2, and so on.
 	// It is replaced, never changed.
 	Gains []float64 `cbor:",omitempty"`
+	// Rough is set if one of the gains rests on too few tasks.
+	Rough bool `cbor:",omitempty"`
 	// Limit says why Best is no higher. It is zero while that is still being found out.
 	Limit ShareLimit `cbor:",omitempty"`
 	// Ceiling, unless zero, is the most that may share a card since an OOM.

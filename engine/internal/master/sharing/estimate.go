@@ -25,6 +25,12 @@ func (e estimate) decisive(span float64) bool {
 	return e.doubt > 0 && (clearly || e.doubt < exact || e.final)
 }
 
+// likely is the weaker test for a run that would be over before the estimate became decisive.
+func (e estimate) likely() bool {
+	enough := math.Log(clearGain)
+	return e.doubt > 0 && (e.gain > enough && e.gain > 1.25*e.doubt || e.gain+e.doubt < enough)
+}
+
 // A scatter is a sum of squared deviations, with its degrees of freedom.
 type scatter struct{ squares, freedom float64 }
 

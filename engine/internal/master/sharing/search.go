@@ -51,6 +51,8 @@ const (
 	firstRest, longestRest = 8, 32
 	// What is remembered is checked after so many successes, or after so long if progress shows the speed.
 	trustedTasks, trustedTime = 100, 5 * time.Minute
+	// A new number is judged on weaker evidence once its trial has had one in so many of the waiting tasks.
+	tasksPerTrial = 20
 	// calmTasks is how many successes without an OOM allow one more task again.
 	calmTasks = 100
 )
@@ -137,7 +139,7 @@ func (s *Search) Observe(now time.Duration, v View) {
 	steered := slices.ContainsFunc(v.Cards, Card.steered)
 	if s.trial != nil {
 		s.trial.observe(v.Cards, s.surplus)
-		s.judge(now)
+		s.judge(now, v.Waiting)
 	}
 	if s.trial == nil && s.share.Peak > 0 {
 		s.plan(now, steered, v.Cards)
@@ -162,16 +164,22 @@ func (s *Search) Observe(now time.Duration, v View) {
 }
 
 // judge ends the trial if it has a result, or can no longer be carried out.
-func (s *Search) judge(now time.Duration) {
+func (s *Search) judge(now time.Duration, waiting int) {
 	t := s.trial
-	gain, decided := t.result(s.lives)
-	if !decided && t.low < s.most {
+	budget := math.MaxInt
+	if t.low > len(s.share.Gains) {
+		budget = waiting / tasksPerTrial
+	}
+	r := t.weigh(s.lives, budget)
+	if !r.decided && t.low < s.most {
 		return
 	}
 	s.trial, s.spent, s.scatter = nil, s.spent+now-t.began, t.scatter
-	if !decided {
+	if !r.decided {
 		return
 	}
+	gain := r.gain
+	s.share.Rough = r.rough && gain > clearGain || s.share.Rough && t.low > 1
 	// A number that was in use has been checked against the one below. The next check leads on from the result.
 	if t.low < s.fastest() {
 		s.recheck = t.low - 1

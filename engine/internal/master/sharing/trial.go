@@ -139,21 +139,29 @@ func (t *trial) completed(l *life, weight float64, took time.Duration) {
 	}
 }
 
-// result returns the speed with the higher number over that with the lower, once it is clear enough.
-func (t *trial) result(running map[int]*life) (gain float64, decided bool) {
+// A result is the speed with the higher number over that with the lower. It is rough if it rests on too few tasks.
+type result struct {
+	gain           float64
+	decided, rough bool
+}
+
+// weigh decides the trial once the evidence is clear, or fairly clear if the trial has used up its budget of tasks.
+func (t *trial) weigh(running map[int]*life, budget int) result {
 	if !t.news {
-		return 0, false
+		return result{}
 	}
 	t.news = false
+	// A card cannot gain more than if its tasks did not notice each other.
+	gain := func(e estimate) float64 { return math.Exp(min(e.gain, t.span())) }
 	var byEnds estimate
 	byEnds, t.scatter = fromEnds(t.unbiased(running), t.span(), t.earlier)
-	for _, e := range []estimate{fromPairs(t.pairs), byEnds} {
-		if e.decisive(t.span()) {
-			// A card cannot gain more than if its tasks did not notice each other.
-			return math.Exp(min(e.gain, t.span())), true
-		}
+	switch byPairs := fromPairs(t.pairs); {
+	case byPairs.decisive(t.span()):
+		return result{gain(byPairs), true, false}
+	case byEnds.decisive(t.span()):
+		return result{gain(byEnds), true, false}
 	}
-	return 0, false
+	return result{gain(byEnds), len(t.ends) >= budget && byEnds.likely(), true}
 }
 
 // unbiased leaves out the tasks that have overtaken one which still runs, since the first to end are the short ones.

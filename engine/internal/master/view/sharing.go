@@ -62,6 +62,9 @@ func receipt(share record.Share, ended bool) string {
 	if best > 1 {
 		note += fmt.Sprintf(": %.1f times as fast as one", speed[best-1])
 	}
+	if best > 1 && share.Rough {
+		note += " (a rough figure, from few tasks)"
+	}
 	switch {
 	case share.Peak == 0 && ended:
 		return note + "; the tasks were not seen to use GPU memory"
