@@ -67,3 +67,12 @@ func (q *Queue) tasksOn(g *GPU) (n int) {
 func (q *Queue) mixes(g *GPU) bool {
 	return (g.Measured || q.Allowances != nil) && slices.ContainsFunc(g.Runs, func(r api.RunID) bool { return r != q.Run })
 }
+
+// Slots says, by worker id, how many of the queue's tasks an idle worker has CPU slots, cores and host memory for.
+func (q *Queue) Slots() map[string]int {
+	slots := map[string]int{}
+	for _, w := range q.Workers {
+		slots[w.ID] = q.slotsOn(w)
+	}
+	return slots
+}

@@ -29,6 +29,8 @@ const (
 	LimitMaxRunning
 	// LimitCard is a card that admits one process, or does not report its memory.
 	LimitCard
+	// LimitHost is host memory, or cores to pin.
+	LimitHost
 )
 
 // GPUUse adds up the time and energy of a run's cards.

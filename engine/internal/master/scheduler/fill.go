@@ -28,7 +28,11 @@ func halfEmpty(r *run) bool {
 		tasks, room := int64(len(c.slots)), *c.MemoryTotal-c.foreign()
 		return 2*tasks*peak > room || (tasks+1)*sharing.Promise(peak) > room
 	}
+	onHosts := hostSlots(r)
 	return slices.ContainsFunc(r.slots, func(s *slot) bool {
+		if most, limited := onHosts[s.worker.ID]; limited && len(s.worker.slots) >= most {
+			return false
+		}
 		cpus := s.worker.Hello.Slots
 		for _, other := range s.worker.slots {
 			cpus -= max(other.cpus, 1)

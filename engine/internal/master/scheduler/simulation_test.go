@@ -100,6 +100,9 @@ func (h *history) play() {
 
 func (h *history) behaviour(s messages.Start) behaviour {
 	b := behaviour{work: time.Duration(1+h.IntN(2000)) * time.Millisecond, memory: s.Memory, allocate: time.Duration(h.IntN(500)) * time.Millisecond}
+	if r := h.Runs.findLive(s.ID.Run); r != nil && sharesByItself(r) {
+		b.memory = int64(3+h.IntN(3)) * gib
+	}
 	if s.Count > 30 {
 		b.work /= 200
 	}
@@ -152,7 +155,8 @@ func (h *history) repeatable() messages.End {
 }
 
 func (h *history) submitAny() {
-	job := []*runfile.Job{needs(0, 0), needs(1, 0), needs(2, 0), needs(1, 5*gib), needs(1, 11*gib), needs(runfile.AutoGPUs, 0)}[h.IntN(6)]
+	job := []*runfile.Job{needs(0, 0), needs(1, 0), needs(2, 0), needs(1, 5*gib), needs(1, 11*gib), needs(runfile.AutoGPUs, 0),
+		auto(), perGPU(3)}[h.IntN(8)]
 	job.Strategy, job.Priority, job.Retries = runfile.Strategies()[max(h.IntN(8)-4, 0)], h.IntN(2), h.IntN(2)
 	count := 1 + h.IntN(8)
 	var weights []float32
@@ -178,7 +182,8 @@ func (h *history) submitAny() {
 func (h *history) checkBookings() {
 	for _, card := range h.Cards.byKey {
 		g := card.load()
-		if card.MemoryTotal != nil && g.Promised > *card.MemoryTotal || g.Alone && g.Tasks > 1 {
+		// What auto promises to the running tasks grows with their peaks.
+		if card.MemoryTotal != nil && !g.Measured && g.Promised > *card.MemoryTotal || g.Alone && g.Tasks > 1 {
 			h.Fatalf("at %s, %s is overbooked: %+v", h.now, card.UUID, g)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"drover/engine/internal/master/placement"
 	"drover/engine/internal/master/record"
+	"drover/engine/internal/master/sharing"
 	"drover/engine/internal/protocol/messages"
 	"drover/engine/timeouts"
 )
@@ -170,6 +171,9 @@ func reattach(r *run, index int, w *worker) *attempt {
 	}
 	if !s.alone {
 		s.memory = max(needs.GPUMemory, trouble.Room)
+	}
+	if peak := r.Shares[r.PlaceOf(row).Model].Peak; peak > 0 && sharesByItself(r) && !trouble.Alone {
+		s.alone, s.memory = false, max(sharing.Promise(peak), trouble.Room)
 	}
 	s.open()
 	return s.add(index)

@@ -80,6 +80,7 @@ func receipt(share record.Share, ended bool) string {
 		record.LimitOOM:        "more ran out of memory",
 		record.LimitPerGPU:     "per_gpu allows no more",
 		record.LimitCPUs:       "the CPU slots allow no more (lower cpus, or raise DROVER_SLOTS)",
+		record.LimitHost:       "host memory, or the cores to pin, allow no more",
 		record.LimitMaxRunning: "max_running allows no more",
 		record.LimitCard:       "the card admits one process, or does not report its memory",
 	}[share.Limit]
