@@ -254,10 +254,12 @@ func TestTwoMpirunTasksDoNotShareCoreZero(t *testing.T) {
 		t.Skip("mpirun is not installed")
 	}
 	workersIn(r, twoCores(r), 2, 1)
-	for i, c := range []struct{ resources, want string }{{"cpus = 1", "0-1 0-1"}, {"pin = true", "0 1"}} {
+	for i, c := range []struct{ resources, flags, want string }{
+		{"cpus = 1", "", "0-1 0-1"}, {"pin = true", "", "0 1"}, {"pin = true", "--bind-to core", "0 1"},
+	} {
 		gate := r.Gate("gate")
 		run := r.Submit(fmt.Sprintf("count = 2\nresources.%s\n"+
-			"command = 'TMPDIR={{out}} mpirun --allow-run-as-root -np 1 ./hold %d-{{index}} gate'", c.resources, i))
+			"command = 'TMPDIR={{out}} mpirun --allow-run-as-root -np 1 %s ./hold %d-{{index}} gate'", c.resources, c.flags, i))
 		r.Until("the ranks are on cores "+c.want, func() bool {
 			got := []string{coresOf(r, fmt.Sprint(i, "-0.pid")), coresOf(r, fmt.Sprint(i, "-1.pid"))}
 			return strings.Join(slices.Sorted(slices.Values(got)), " ") == c.want
@@ -266,5 +268,41 @@ func TestTwoMpirunTasksDoNotShareCoreZero(t *testing.T) {
 		if run = r.Wait(run); run.State != api.Succeeded {
 			t.Errorf("%+v", run)
 		}
+	}
+}
+
+func TestSlurmJobsAreSizedByTheTasksMemory(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	l, node := slurmCluster(r)
+	saveProfile(r, "cluster", "launcher = 'slurm'\ngpus = 0\ncpus = 4\nmax_jobs = 1\ndir = %q", node.Home)
+	gate := r.Gate("gate")
+	run := r.Submit("count = 2\ncommand = 'flock --shared gate true'\nprofile = 'cluster'\nresources.memory = '512 MiB'")
+	r.Await(run, "both run", func(run rig.Run) bool { return run.Counts.Running == 2 })
+	workers := slices.DeleteFunc(rig.JSON[[]api.Worker](r, "workers"), func(w api.Worker) bool { return w.Local })
+	if asked := l.Shell("squeue -h -o %m"); asked != "1472M" || workers[0].MemoryTotal != 1472*mib {
+		t.Errorf("the job has %s, and the workers are %+v", asked, workers)
+	}
+	_ = gate.Close()
+	r.Wait(run)
+
+	saveProfile(r, "small", "launcher = 'slurm'\nmemory = '1 GiB'\ndir = %q", node.Home)
+	got := r.Do("run", r.Write("job.toml", "command = 'true'\nprofile = 'small'\nresources.memory = '2 GiB'"))
+	if !strings.Contains(got.Stderr, "each task needs 2 GiB of host memory and each job gets 1 GiB") {
+		t.Error(got)
+	}
+}
+
+func TestAGangGivesWayAsAWhole(t *testing.T) {
+	r := withFill(t)
+	r.Export("DROVER_MEMORY=200 MiB")
+	gate := r.Gate("gate")
+	run := r.Submit("count = 2\ngang = 2\ncommand = './fill 60 0 flock --shared gate true'")
+	r.Await(run, "one gang waits", func(run rig.Run) bool {
+		return run.Counts.Waiting == 1 && run.Tasks[0].Attempts+run.Tasks[1].Attempts == 2
+	})
+	_ = gate.Close()
+	if run = r.Wait(run); run.State != api.Succeeded || run.Tasks[0].Attempts+run.Tasks[1].Attempts != 3 {
+		t.Errorf("%+v", run)
 	}
 }

@@ -77,7 +77,11 @@ func (t *trial) changes(refused bool, args ...string) bool {
 
 // words returns two or three different words, in order.
 func (t *trial) words(prefix string) (words []string) {
-	for i := range 2 + t.random.IntN(2) {
+	count := 2 + t.random.IntN(2)
+	if t.has("resources.pin") {
+		count = 2 // a gang of all tasks must fit on two cores
+	}
+	for i := range count {
 		words = append(words, fmt.Sprint(prefix, i, []string{"", " b", "é", "-x"}[t.random.IntN(4)]))
 	}
 	return words

@@ -28,8 +28,6 @@ type hostTracker struct {
 	kills    *hostmemory.Kills
 	limits   []hostmemory.Limit
 	lookedAt time.Time
-	// wait is the time until the next look.
-	wait     time.Duration
 	reported messages.HostReading
 
 	// The table's lock guards the rest. dozing is set while the next look is far off only because too few tasks run.
@@ -59,6 +57,8 @@ type sighting struct {
 
 const (
 	longestWait = 2 * time.Second
+	// calmWait is the shortest while the worker has no task that it would end.
+	calmWait = 200 * time.Millisecond
 	// A task is first measured after firstMeasure, and then less and less often.
 	firstMeasure = 100 * time.Millisecond
 )
@@ -115,22 +115,28 @@ func (h *hostTracker) look(force bool) time.Duration {
 	running, busy := h.running(shared)
 	below := sync.OnceValue(h.trees.Below)
 	h.keepApart(running, shared, below)
-	h.guard(running, now, below)
+	helpless := h.guard(running, now, below)
 
-	h.lookedAt, h.wait = now, longestWait
-	if busy {
-		for _, l := range h.limits {
-			h.wait = min(h.wait, l.Wait(len(h.pins.All)))
+	h.lookedAt = now
+	next := longestWait
+	for _, l := range h.limits {
+		if wait := l.Wait(len(h.pins.All)); busy && !helpless {
+			next = min(next, wait)
+		} else if len(running) > 0 {
+			next = min(next, max(wait, calmWait))
 		}
 	}
 	for _, s := range running {
-		h.wait = min(h.wait, max(s.measureDue().Sub(now), firstMeasure))
+		next = min(next, max(s.measureDue().Sub(now), firstMeasure))
 	}
 	if busy && len(running) == 0 {
-		h.wait = min(h.wait, firstMeasure) // nothing would wake the tracker for the task that is starting
+		next = min(next, firstMeasure) // nothing would wake the tracker for the next short task
+	}
+	if len(pinnedByOthers) > 0 {
+		next = min(next, longestWait/4) // a task may be waiting for those cores
 	}
 	h.report(running, len(pinnedByOthers), force)
-	return h.wait
+	return next
 }
 
 // running lists the attempts whose programs run, the oldest first. busy is set if there are several, or may soon be.
@@ -149,10 +155,13 @@ func (h *hostTracker) running(shared cores.Set) (running []sighting, busy bool) 
 	return running, busy
 }
 
-// report has a reading sent, if it differs enough from the last. It goes with the next batch.
+// report has a reading sent, if it differs enough from the last. Most go with the next heartbeat.
 func (h *hostTracker) report(running []sighting, pinnedByOthers int, force bool) {
 	r := messages.HostReading{Cores: len(h.pins.All), Pinned: pinnedByOthers}
 	var wake chan struct{}
+	if r.Pinned != h.reported.Pinned {
+		wake, force = h.outbox.news, true
+	}
 	for _, l := range h.limits {
 		r.Limits = append(r.Limits, l.MemoryLimit)
 		if l.Free < 0 && len(running) > 0 {
@@ -169,7 +178,7 @@ func (h *hostTracker) report(running []sighting, pinnedByOthers int, force bool)
 		return a.Total == b.Total && near(a.Free, b.Free, a.Total) && a.Free > 0 == (b.Free > 0)
 	}
 	sameUse := func(a, b messages.MemoryUse) bool { return a.ID == b.ID && near(a.Now, b.Now, a.Now) }
-	if old := h.reported; force || r.Pinned != old.Pinned ||
+	if old := h.reported; force ||
 		!slices.EqualFunc(r.Limits, old.Limits, sameLimit) || !slices.EqualFunc(r.Uses, old.Uses, sameUse) {
 		h.reported = r
 		h.outbox.addHostReading(wake, &r)

@@ -23,57 +23,75 @@ func (s sighting) measureDue() time.Time {
 	return last.Add(min(max(last.Sub(s.started)/2, firstMeasure), longestWait))
 }
 
-// guard measures the tasks that are due, and ends one if memory is about to run out.
-func (h *hostTracker) guard(running []sighting, now time.Time, below func() map[int][]int) {
-	measure := func(all, hurry bool) (used int64) {
-		for _, s := range running {
-			// The slack lets tasks that started at different times share their looks.
-			due := !now.Before(s.measureDue().Add(-now.Sub(cmp.Or(s.host.measured, now)) / 2))
-			if !s.gone && (all && s.host.measured != now || due) {
-				s.host.meter.Measure(below()[s.supervisorPID], hurry)
-				s.host.measured = now
-			}
-			used += s.host.meter.Now
-		}
-		return used
-	}
+// isDue has some slack, which lets tasks that started at different times share their looks.
+func (s sighting) isDue(now time.Time) bool {
+	slack := now.Sub(cmp.Or(s.host.measured, now)) / 2
+	return !now.Add(slack).Before(s.measureDue())
+}
+
+// guard measures the tasks that are due, and ends one if memory is about to run out. It reports whether there is a
+// shortage that no task's end would help against.
+func (h *hostTracker) guard(running []sighting, now time.Time, below func() map[int][]int) (helpless bool) {
 	before := h.limits
 	h.limits = h.memory.Limits()
 	h.kills.Note(h.memory.Kills(), now)
-	var allowance, tight, hurry bool
-	for i, l := range h.limits {
-		allowance = allowance || l.Allowance
-		tight = tight || !l.Allowance && l.Wait(len(h.pins.All)) < longestWait/4
-		hurry = hurry || i < len(before) && l.Short(before[i], now.Sub(h.lookedAt))
+	short := func(i int, ending int64) bool {
+		l := h.limits[i]
+		l.Free += ending
+		return l.Free < 0 || i < len(before) && l.Short(before[i], now.Sub(h.lookedAt))
 	}
-	used := measure(len(running) > 1 && allowance || hurry, hurry)
+	var all, hurry bool
+	for i, l := range h.limits {
+		all = all || l.Allowance && len(running) > 1
+		hurry = hurry || short(i, 0)
+	}
+	used := measure(running, now, below, all || hurry, hurry)
+	// The memory of a task that has been killed is as good as free.
 	tasks, ending := describeTasks(running)
 	for i := range h.limits {
-		if h.limits[i].Allowance {
-			h.limits[i].Free -= used
+		l := &h.limits[i]
+		if l.Allowance {
+			l.Free -= used
 		}
-	}
-	for i, l := range h.limits {
 		for _, s := range running {
 			if l.Matters(used - s.host.meter.Now) {
 				s.host.crowded = now
 			}
 		}
-		// The memory of a task that has been killed is as good as free.
-		l.Free += ending
-		if l.Free >= 0 && (i >= len(before) || !l.Short(before[i], now.Sub(h.lookedAt))) {
+		if !short(i, ending) {
 			continue
 		}
-		if victim := l.Victim(tasks); victim >= 0 {
-			h.giveWay(running[victim].attempt, l)
-			ending += tasks[victim].Use
-			tasks[victim].Spared = true
+		victim := l.Victim(tasks)
+		if victim < 0 {
+			helpless = true
+			continue
 		}
+		h.giveWay(running[victim].attempt, *l)
+		ending += tasks[victim].Use
+		tasks[victim].Spared = true
 	}
-	// Should the kernel be quicker, it must take the same tasks, and no other process.
+	h.offer(running, tasks, below)
+	return helpless
+}
+
+// measure measures the tasks that are due, or all, and returns what they use together.
+func measure(running []sighting, now time.Time, below func() map[int][]int, all, hurry bool) (used int64) {
+	for _, s := range running {
+		if !s.gone && (all || s.isDue(now)) {
+			s.host.meter.Measure(below()[s.supervisorPID], hurry)
+			s.host.measured = now
+		}
+		used += s.host.meter.Now
+	}
+	return used
+}
+
+// offer is for when the kernel is quicker than the worker. While memory is tight, it makes the kernel choose among the
+// tasks that the worker would end, and not among other processes.
+func (h *hostTracker) offer(running []sighting, tasks []hostmemory.Task, below func() map[int][]int) {
 	for i, s := range running {
-		first := tight && !tasks[i].Spared && slices.ContainsFunc(h.limits, func(l hostmemory.Limit) bool {
-			return l.Matters(tasks[i].Use)
+		first := !tasks[i].Spared && slices.ContainsFunc(h.limits, func(l hostmemory.Limit) bool {
+			return !l.Allowance && l.Free < l.Total/2 && l.Matters(tasks[i].Use)
 		})
 		if first != s.host.offered && !s.gone {
 			hostmemory.Offer(below()[s.supervisorPID], first)
@@ -121,12 +139,12 @@ func (h *hostTracker) conclude(a *attempt, exit supervisor.Exit, lost error, end
 	if len(h.limits) == 0 || lost == nil && exit.Succeeded() {
 		return ""
 	}
-	l := slices.MinFunc(h.limits, func(a, b hostmemory.Limit) int {
-		if a.Allowance != b.Allowance { // the kernel knows nothing of those
-			return cmp.Compare(b.Total, a.Total)
+	l := h.limits[0]
+	for _, other := range h.limits {
+		if !other.Allowance && other.Total < l.Total { // the kernel knows nothing of an allowance
+			l = other
 		}
-		return cmp.Compare(a.Total, b.Total)
-	})
+	}
 	// A program may exit by itself when one of its processes has been killed.
 	if !killed && !l.Matters(end.PeakMemory) || !h.kills.Since(a.started, killed) {
 		return ""

@@ -65,6 +65,7 @@ func (r *runner) conclude(a *attempt, exit supervisor.Exit, lost error) messages
 		end.Empty, end.Filled = exit.Empty, exit.Filled
 	case oomKill != "" && exit.DiskError == "":
 		end.Outcome, end.Reason = messages.Failed, oomKill
+		end.Cause = exit.Cause
 		if lost != nil {
 			end.Code = -1
 		}

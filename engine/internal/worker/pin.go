@@ -2,6 +2,7 @@ package worker
 
 import (
 	"slices"
+	"time"
 
 	"drover/engine/internal/worker/cores"
 )
@@ -28,19 +29,20 @@ func (r *runner) unpin() {
 
 // coresFor returns the cores on which an attempt starts, or nil for all.
 func (r *runner) coresFor(a *attempt) cores.Set {
-	shared := r.host.begin()
+	set := r.host.begin()
 	if r.cores != nil {
-		return r.cores
+		set = r.cores
 	}
-	if shared != nil {
+	if set != nil {
 		r.host.mu.Lock()
 		defer r.host.mu.Unlock()
-		a.host.cores = shared
+		a.host.cores = set
 	}
-	return shared
+	return set
 }
 
-// keepApart moves the tasks without pin off the cores that have been pinned, and back once those are free.
+// keepApart moves the tasks without pin off the cores that have been pinned, and back once those are free. It also
+// fetches back the threads of pinned tasks that have bound themselves elsewhere, as with mpirun --bind-to core.
 func (h *hostTracker) keepApart(running []sighting, shared cores.Set, below func() map[int][]int) {
 	orAll := func(set cores.Set) cores.Set {
 		if set == nil {
@@ -49,12 +51,14 @@ func (h *hostTracker) keepApart(running []sighting, shared cores.Set, below func
 		return set
 	}
 	for _, s := range running {
-		if s.run.Recipe.Resources.Pin || slices.Equal(s.host.cores, shared) {
-			continue
-		}
+		switch own := s.host.cores; {
+		case s.run.Recipe.Resources.Pin:
+			if own != nil && s.isDue(time.Now()) {
+				cores.Move(below()[s.supervisorPID], own, own)
+			}
 		// A task that has no process yet is moved at the next look.
-		if pids := below()[s.supervisorPID]; len(pids) > 0 {
-			cores.Move(pids, orAll(s.host.cores), orAll(shared))
+		case !slices.Equal(own, shared) && len(below()[s.supervisorPID]) > 0:
+			cores.Move(below()[s.supervisorPID], orAll(own), orAll(shared))
 			s.host.cores = shared
 		}
 	}

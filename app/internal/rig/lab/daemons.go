@@ -74,7 +74,7 @@ SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
 GresTypes=gpu
-NodeName=%[1]s NodeAddr=%[2]s CPUs=8 Gres=gpu:2
+NodeName=%[1]s NodeAddr=%[2]s CPUs=8 RealMemory=4000 Gres=gpu:2
 PartitionName=main Nodes=%[1]s Default=YES
 `, h.Name, h.Addr, h.dir)))
 	h.serve(fmt.Sprintf("[ -S %q ]", h.path("munge")), "/usr/sbin/munged", "-F", "-f", "--key-file", h.path("munge.key"),

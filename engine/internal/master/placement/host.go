@@ -21,9 +21,9 @@ type Host struct {
 type MemoryLimit struct {
 	Name        string
 	Total, Free int64
-	// Ours, Promised and Pending are as for a [GPU], and Tasks counts drover's tasks, without a gang that is being seated.
-	Ours, Promised, Pending int64
-	Tasks                   int
+	// Ours and Pending are as for a [GPU]. Tasks counts drover's tasks, without a gang that is being seated.
+	Ours, Pending int64
+	Tasks         int
 
 	// declared is what the tasks that have been seated in this round have declared.
 	declared int64
@@ -52,7 +52,6 @@ func (h *Host) occupy(need hostNeed, tasks int) {
 	}
 	for _, l := range h.Limits {
 		l.declared += int64(tasks) * need.declared
-		l.Promised += int64(tasks) * need.memory
 		l.Pending += int64(tasks) * need.memory
 	}
 }
@@ -64,7 +63,7 @@ func (h *Host) settle() {
 	}
 }
 
-func (l *MemoryLimit) available() int64 { return max(min(l.Free-l.Pending, l.Total-l.Promised), 0) }
+func (l *MemoryLimit) available() int64 { return max(min(l.Free, l.Total-l.Ours)-l.Pending, 0) }
 
 // drained is what tasks can have when none of drover's runs. If the system and drover's own processes are all that is in
 // the way, waiting would free no more, and so that is the whole.

@@ -55,7 +55,7 @@ func (a *attempt) ended(end messages.End) {
 	}
 	a.slot.remove(a)
 	r.rows.move(index, fate, e.row)
-	if e.Outcome == messages.Succeeded || e.Outcome == messages.Failed && e.stop == 0 {
+	if e.Outcome == messages.Succeeded || e.Outcome == messages.Failed && e.stop == 0 && e.Shortage == 0 {
 		r.blame.judge(a, e.Outcome == messages.Succeeded, before.Avoid)
 	}
 	if e.ran() && a.peak > 0 && e.Outcome != messages.Deferred {

@@ -64,7 +64,7 @@ func askToYield(sharers []*worker, l messages.MemoryLimit) {
 	}
 	oldest, newest := running[0], running[len(running)-1]
 	layout := oldest.run.Layout()
-	together := newest.run == oldest.run && oldest.run.inGangs() && layout.Gang(newest.id.Index) == layout.Gang(oldest.id.Index)
+	together := newest.run == oldest.run && layout.Gang(newest.id.Index) == layout.Gang(oldest.id.Index)
 	if !together && newest.slot.worker != oldest.slot.worker && newest.slot.worker.Hello.Revision >= hostRevision {
 		newest.signal(messages.Yield)
 	}
@@ -80,11 +80,12 @@ func withMargin(peak int64) int64 { return peak + peak/16 }
 func (e *ending) accountHost() {
 	r, peak := e.run, max(e.PeakMemory, e.onHost.Peak)
 	e.row.PeakMemory, r.PeakMemory = uint32((peak+1<<20-1)>>20), max(r.PeakMemory, peak)
-	if r.HostRoom > 0 && e.Outcome == messages.Succeeded {
-		r.HostRoom = max(withMargin(peak), r.HostRoom-r.HostRoom/4)
-	} else if e.Shortage != 0 {
+	switch {
+	case r.HostRoom > 0 && e.Outcome == messages.Succeeded:
+		r.HostRoom = max(withMargin(peak), r.HostRoom*3/4)
+	case e.Shortage != 0:
 		r.HostRoom = max(r.HostRoom, withMargin(r.PeakMemory))
-	} else {
+	default:
 		return
 	}
 	for _, s := range r.slots {
@@ -131,12 +132,12 @@ func describeLimits(f *Fleet) hostLimits {
 		if w.Gone || len(w.host.Limits) == 0 {
 			continue
 		}
-		var ours, promised, pending int64
+		var ours, pending int64
 		for _, s := range w.slots {
 			a := s.queue[0]
 			row := a.row()
 			promise := max(s.run.Order.JobOf(row).Resources.Memory, row.Troubles().HostRoom, s.run.HostRoom)
-			ours, promised = ours+a.onHost.Now, promised+promise
+			ours += a.onHost.Now
 			pending += max(promise-a.onHost.Now, 0)
 		}
 		for _, l := range w.host.Limits {
@@ -145,7 +146,7 @@ func describeLimits(f *Fleet) hostLimits {
 				d = &placement.MemoryLimit{Name: l.Name, Total: l.Total, Free: l.Free}
 				all[keyOf(w, l)] = d
 			}
-			d.Ours, d.Promised, d.Pending = d.Ours+ours, d.Promised+promised, d.Pending+pending
+			d.Ours, d.Pending = d.Ours+ours, d.Pending+pending
 			d.Tasks += len(w.slots)
 		}
 	}

@@ -76,7 +76,9 @@ func Move(pids []int, from, to Set) {
 			if len(kept) == 0 || slices.Equal(had, from) {
 				kept = to
 			}
-			_ = kept.Bind(thread) // the thread may have ended
+			if !slices.Equal(kept, had) {
+				_ = kept.Bind(thread) // the thread may have ended
+			}
 		}
 	}
 }

@@ -13,13 +13,15 @@ type dialect struct {
 	usage  string
 	// reclaimable is the part of the usage that the kernel gives up before it kills.
 	reclaimable []string
-	events      string
+	// kernel, if set, is a file with the kernel's own part of the usage, which is mostly caches too.
+	kernel string
+	events string
 }
 
 func version1() dialect {
 	return dialect{
 		limits: []string{"memory.limit_in_bytes"}, usage: "memory.usage_in_bytes", events: "memory.oom_control",
-		reclaimable: []string{"total_inactive_file", "total_active_file"},
+		reclaimable: []string{"total_inactive_file", "total_active_file"}, kernel: "memory.kmem.usage_in_bytes",
 	}
 }
 
@@ -51,6 +53,10 @@ func (c cgroup) limit() int64 {
 
 func (c cgroup) used() int64 {
 	usage, _ := c.read(c.usage).alone()
+	if c.kernel != "" {
+		kernel, _ := c.read(c.kernel).alone()
+		usage -= kernel
+	}
 	return max(usage-c.read("memory.stat").sum(c.reclaimable...), 0)
 }
 

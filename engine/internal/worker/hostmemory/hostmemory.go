@@ -20,6 +20,8 @@ type Host struct {
 	cgroups []cgroup
 	// allowances are limits that the kernel may not enforce. Only the worker's own tasks count against them.
 	allowances []Limit
+	// off is set if the user wants no limit to be heeded.
+	off bool
 }
 
 // A Limit is one limit, with its present state. Free is without the Reserve.
@@ -39,10 +41,12 @@ func Open(root string, getenv func(string) string) (*Host, error) {
 		slurm.Allowance = true
 		h.allowances = append(h.allowances, slurm)
 	}
-	if text := getenv("DROVER_MEMORY"); text != "" {
+	if text := getenv("DROVER_MEMORY"); text == "off" {
+		h.off = true
+	} else if text != "" {
 		total, err := units.ParseSize(text)
 		if err != nil || total == 0 {
-			return nil, fmt.Errorf("DROVER_MEMORY is %q; give a size like 48 GiB, or unset it", text)
+			return nil, fmt.Errorf("DROVER_MEMORY is %q; give a size like 48 GiB, or off", text)
 		}
 		own := messages.MemoryLimit{Name: "DROVER_MEMORY", Total: total, Free: total}
 		h.allowances = append(h.allowances, Limit{MemoryLimit: own, Allowance: true})
@@ -78,6 +82,9 @@ func slurmMemory(getenv func(string) string) int64 {
 
 // Limits reads all limits. The caller must take its tasks' use off what an allowance has free.
 func (h *Host) Limits() (limits []Limit) {
+	if h.off {
+		return nil
+	}
 	least := int64(unlimited)
 	info := readNumbers(filepath.Join(h.root, "proc/meminfo"))
 	if total, known := info.find("MemTotal"); known {
@@ -85,7 +92,7 @@ func (h *Host) Limits() (limits []Limit) {
 		if !estimated { // before Linux 3.14
 			free = info.sum("MemFree", "Active(file)", "Inactive(file)")
 		}
-		limits, least = append(limits, newLimit("the host's memory", "host", total, free)), total
+		limits, least = append(limits, newLimit("the host's memory", "host", total, free+h.zfsCache())), total
 	}
 	hostTotal := least
 	for _, c := range h.cgroups {
@@ -101,6 +108,14 @@ func (h *Host) Limits() (limits []Limit) {
 		}
 	}
 	return limits
+}
+
+// zfsCache is what ZFS would give up of its cache, which the kernel does not count as available.
+func (h *Host) zfsCache() int64 {
+	// Each line has a type between its name and its number.
+	text := string(readNumbers(filepath.Join(h.root, "proc/spl/kstat/zfs/arcstats")))
+	stats := numbers(strings.ReplaceAll(text, " 4 ", " "))
+	return max(stats.sum("size")-stats.sum("c_min"), 0)
 }
 
 // Kills counts the processes that the OOM killer has ended: in this process's cgroup, or else on the whole host.

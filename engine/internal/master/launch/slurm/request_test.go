@@ -41,6 +41,25 @@ func TestRequestLeavesOutWhatTheOptionsSay(t *testing.T) {
 	}
 }
 
+func TestTasksSizeAJobsMemoryUnlessTheProfileDoes(t *testing.T) {
+	for _, c := range []struct {
+		job    profile.Job
+		want   string
+		memory int64
+	}{
+		{profile.Job{}, "--mem=17792M --cpus-per-task=1", 0},
+		{profile.Job{Memory: 20 << 30}, "--mem=20480M --cpus-per-task=1", 20 << 30},
+		{profile.Job{Memory: 1, Options: []string{"--mem=2G"}}, "--cpus-per-task=1 --mem=2G", 2 << 30},
+		{profile.Job{Options: []string{"--mem", "500"}}, "--cpus-per-task=1 --mem 500", 500 << 20},
+		{profile.Job{Memory: 1, Options: []string{"--mem-per-gpu=9G"}}, "--cpus-per-task=1 --mem-per-gpu=9G", 0},
+	} {
+		got := strings.Join(request(c.job, Needs{Memory: 16 << 30})[2:], " ")
+		if got != c.want || Memory(c.job) != c.memory {
+			t.Errorf("%+v: %s, with %d bytes", c.job, got, Memory(c.job))
+		}
+	}
+}
+
 func TestTheSitesCPUsPerGPUStandIfTheySuffice(t *testing.T) {
 	const site = `JobDefaults = DefCpuPerGPU=4
 PartitionName=main Default=YES JobDefaults=(null)
