@@ -33,7 +33,7 @@ func addSourceFlags(cmd *cobra.Command) *sourceFlags {
 	f.StringVar(&s.profile, "profile", "", "start workers with the profile `NAME`")
 	f.IntVar(&s.count, "count", 1, "run each task `N` times")
 	f.IntVar(&s.gpus, "gpus", 0, "give each task `N` GPUs; 0 for a CPU task")
-	f.StringVar(&s.gpuMemory, "gpu-memory", "", "each task needs `SIZE` of a GPU's memory, and may share it; auto measures it")
+	f.StringVar(&s.gpuMemory, "gpu-memory", "", "each task needs `SIZE` of a GPU's memory (or auto), and may share it")
 	f.StringArrayVar(&s.set, "set", nil, "override a key, a list of [tasks] or a panel's field: `KEY=VALUE`")
 	f.StringArrayVar(&s.timeouts, "timeout", nil, "set a timeout for this run: `NAME=DURATION`")
 	return s

@@ -134,8 +134,8 @@ func (t *trial) completed(l *life, weight float64, took time.Duration) {
 	}
 	const slack = 0.2
 	if crowd := l.area / lived.Seconds(); crowd > float64(t.low)-slack && crowd < float64(t.low+1)+slack {
-		kept := t.ends[max(len(t.ends)+1-mostEnds, 0):]
-		t.ends = append(kept, end{l.began, math.Log(crowd), math.Log(took.Seconds() / weight)})
+		t.ends = t.ends[max(len(t.ends)+1-mostEnds, 0):]
+		t.ends = append(t.ends, end{l.began, math.Log(crowd), math.Log(took.Seconds() / weight)})
 	}
 }
 
