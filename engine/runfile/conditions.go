@@ -42,6 +42,7 @@ func (l *loader) chooseSections(filled []string) {
 			case !section.Is(tomltree.Table):
 				l.Failf(section, "write a section [%s.%s], with its keys on the lines below", word, section.Name)
 			case slices.Contains(filled, section.Name) == (word == "when"):
+				joinSteps(l.root, section)
 				merge(l.root, section)
 			}
 			if l.draft && !slices.Contains(filled, section.Name) {
@@ -52,6 +53,25 @@ func (l *loader) chooseSections(filled []string) {
 			}
 		}
 	}
+}
+
+// joinSteps puts the panel's steps so far before those of a section. Of two with one name, the section's is kept.
+func joinSteps(panel, section *node) {
+	earlier, own := panel.Get("step"), section.Get("step")
+	if !earlier.Is(tomltree.Array) || !own.Is(tomltree.Array) {
+		return
+	}
+	steps := slices.Clone(earlier.Items)
+	for _, step := range own.Items {
+		name := step.Get("name")
+		namesake := func(n *node) bool { return name != nil && n.Get("name") != nil && n.Get("name").Text == name.Text }
+		if at := slices.IndexFunc(steps, namesake); at >= 0 {
+			steps[at] = step
+		} else {
+			steps = append(steps, step)
+		}
+	}
+	own.Items = steps
 }
 
 // refuseUnused refuses a value for a field that does not apply, since the value would have no effect.

@@ -172,6 +172,10 @@ func (l *loader) sketch(f *form.Field, o tomltree.Origin) {
 		l.root.Set(o.NewTable(string(f.Kind), o.NewString("*")), path...)
 	case path[0] == "values" || path[0] == "tasks":
 		l.root.Set(o.NewString("1"), path...)
+	case path[len(path)-1] == "command":
+		if holder, key := f.Place(l.root); holder != nil && holder.Get(key) == nil {
+			holder.Set(o.NewString("true"), key)
+		}
 	case !slices.Contains(topKeys(), path[0]):
 		l.Failf(o.NewString(""), "%q is not a key of a run file%s", f.Key, suggest.Hint(path[0], topKeys()))
 	}

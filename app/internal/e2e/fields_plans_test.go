@@ -42,6 +42,7 @@ func putBinOnPath(r *rig.Rig) { r.Export("PATH=" + r.Path("bin") + ":" + os.Gete
 
 func commandPlan() panelPlan {
 	echo := func(text string) []string { return []string{`command=echo "got ` + text + `"`} }
+	keepsWord := []string{"command=echo first; echo handed on > {{out}}/a"}
 	return panelPlan{
 		prepare: func(_ *testing.T, r *rig.Rig) {
 			r.Write("in/a.txt", "a")
@@ -59,6 +60,8 @@ func commandPlan() panelPlan {
 			"count":      {value: "2", with: echo("{{index}}"), shows: "<2 tasks>.*got 0.*got 1"},
 			"row":        {value: "rows.csv", with: echo("{{row.id}}{{row.dose}}"), shows: "<2 tasks>.*got x1.*got y2"},
 			"line":       {value: "list.txt", with: echo("{{line}}"), shows: "<2 tasks>.*got one.*got two words"},
+			"then_each":  {value: "cat {{first.out}}/a", with: keepsWord, shows: "<2 tasks>.*handed on"},
+			"at_end":     {value: "cat $(cat {{first.list}})/a", with: keepsWord, shows: "<2 tasks>.*handed on"},
 			"stdin":      {value: "yes", shows: "got yes"},
 			"strict":     {value: "true", with: []string{"command=false; true"}, fails: true, shows: "failed .*`false`"},
 			"retries":    {value: "1", with: []string{"command=echo try; [ $DROVER_ATTEMPT = 2 ]"}, shows: "succeeded after 2"},

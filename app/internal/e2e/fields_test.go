@@ -146,8 +146,8 @@ func (p panelPlan) followDefaults(r *rig.Rig, run rig.Run) rig.Run {
 // inOutput expands patterns of a plan into a pattern for each task.
 func inOutput(run rig.Run, patterns []string) (expanded []string) {
 	for _, pattern := range patterns {
-		for i := range run.Tasks {
-			expanded = append(expanded, filepath.Join(run.Output, strings.Replace(pattern, "tasks/N", api.TaskDir(i), 1)))
+		for _, task := range run.Tasks {
+			expanded = append(expanded, filepath.Join(run.Output, strings.Replace(pattern, "tasks/N", task.Dir(), 1)))
 		}
 	}
 	return slices.Compact(expanded)

@@ -26,6 +26,10 @@ type studio struct {
 // shoot takes a picture once the pointer is out of the way and toasts have gone.
 func (s studio) shoot(name string) {
 	s.Point(image.Pt(150, 24))
+	s.capture(name)
+}
+
+func (s studio) capture(name string) {
 	s.Expect("it has loaded", func(screen desk.Screen) bool {
 		_, toast := screen.Find(inspect.Picture, "Message")
 		return !toast && !screen.Says("Loading…")
@@ -39,13 +43,13 @@ func (s studio) shoot(name string) {
 	}
 }
 
-// TestScreenshots makes the manual's pictures, of real runs on stand-in GPUs.
-func TestScreenshots(t *testing.T) {
+// openStudio opens the window, in the light theme, on four stand-in GPUs.
+func openStudio(t *testing.T) (studio, *gputest.Driver) {
 	images := os.Getenv("DROVER_SCREENSHOTS")
 	if images == "" {
 		t.Skip("`make screenshots` runs this, with DROVER_SCREENSHOTS naming the folder for the pictures")
 	}
-	rig.Need(t, "gmx", "import")
+	rig.Need(t, "import")
 	r := rig.New(t)
 	// The pictures show the host and these folders, so they get plain names. The
 	// host's changes only for this thread, which ends with the test, and its children.
@@ -69,6 +73,13 @@ func TestScreenshots(t *testing.T) {
 	s := studio{d.Open(), images}
 	s.Click("Settings", "General", "Light", "Monitor")
 	s.See("GPU 3")
+	return s, driver
+}
+
+// TestScreenshots makes the manual's pictures, of real runs.
+func TestScreenshots(t *testing.T) {
+	s, driver := openStudio(t)
+	rig.Need(t, "gmx")
 	s.shoot("welcome")
 
 	s.Click("Run the example")
@@ -90,6 +101,33 @@ func TestScreenshots(t *testing.T) {
 	s.doubts()
 	s.tuning()
 	s.crowd()
+}
+
+// TestScreenshotsOfSteps makes the pictures of a microscope session, with made-up movies.
+func TestScreenshotsOfSteps(t *testing.T) {
+	s, _ := openStudio(t)
+	rig.Need(t, "relion_run_motioncorr")
+	writeMovies(s.Rig, 0, 30)
+	startSession(s.Window)
+	s.Await(runNumber(1), "the movies are done", func(run rig.Run) bool { return run.Counts.Succeeded == 3*26+1 })
+	s.Click("Stop watching")
+	s.Wait(runNumber(1))
+	s.Click("Step motion")
+	s.Tap(s.See("motion:2"))
+	s.shoot("steps")
+	s.Click("Leaderboard")
+	release := dragCutoff(s.Window, 0.4)
+	s.See("keeps 26 of 29")
+	s.capture("cutoff")
+	s.Press("Escape")
+	release()
+	s.Click("More", "Edit and run")
+	s.Wheel(s.See("MRC or TIFF files."), 20)
+	s.Fill("Largest particle (Å)", "90")
+	s.See("pick: its command changed")
+	s.shoot("redo")
+	s.Click("Settings", "General", "Dark", "Monitor", "Gallery")
+	s.shoot("gallery")
 }
 
 // sweep is a run with a straggler, failures and a timeout that nears.
@@ -143,7 +181,7 @@ func (s studio) pages() {
 	s.shoot("timeouts")
 	s.Click("History")
 	s.Tap(s.See("4 of 4 done"))
-	s.Click("Edit and run")
+	s.Click("Edit and run", "All anew")
 	s.Fill("Temperatures (K)", "310")
 	s.Fill("Steps", "500")
 	s.Click("Run")

@@ -91,7 +91,8 @@ func (t Table) average(tasks []*Row) *Row {
 // note says which tasks a mean lacks, or that it is not final. It is empty for a whole and final mean.
 func (m *Mean) note() string {
 	var others []string
-	for _, state := range []api.State{api.Running, api.Paused, api.Waiting, api.Stopped, api.Failed, api.Cancelled} {
+	states := []api.State{api.Running, api.Paused, api.Waiting, api.Stopped, api.Rejected, api.Failed, api.Cancelled}
+	for _, state := range states {
 		if n := m.States[state]; n > 0 {
 			others = append(others, view.Number(n)+" "+string(state))
 		}

@@ -23,7 +23,7 @@ type Table struct {
 	Rows []*Row
 }
 
-// A Row is one task, or the mean of several.
+// A Row is one task, one item of a run with steps, or the mean of several.
 type Row struct {
 	// Index is that of the task, or of a mean's first task.
 	Index   int
@@ -31,6 +31,9 @@ type Row struct {
 	Warned  bool
 	Values  map[string]string
 	Metrics map[string]api.Number
+	// Label and Reason are as in a task. For an item, they and State are from its task in Step.
+	Label, Reason, Step string
+	Way                 []api.Stage
 	// Mean is nil for a task.
 	Mean *Mean
 }
@@ -50,6 +53,7 @@ func Load(ctx context.Context, from Source, run api.RunID, limit int) (Table, er
 	var rows []*Row
 	err = view.EachTask(ctx, from, api.TaskQuery{Run: run, Items: true}, func(t api.Task) bool {
 		row := Row{Index: t.Index, State: t.State, Warned: t.Warning != "", Values: t.Values, Metrics: t.Metrics}
+		row.Label, row.Reason, row.Step, row.Way = t.Label, t.Reason, t.Step, t.Way
 		rows = append(rows, &row)
 		return len(rows) != limit
 	})
@@ -101,6 +105,30 @@ func (r *Row) Tasks() []int {
 		return r.Mean.Tasks
 	}
 	return []int{r.Index}
+}
+
+// Task returns the task that gives the row its state.
+func (r *Row) Task() api.Task {
+	return api.Task{Step: r.Step, Index: r.IndexIn(r.Step), State: r.State, Label: r.Label, Values: r.Values}
+}
+
+// IndexIn returns the index of the row's task in a step.
+func (r *Row) IndexIn(step string) int {
+	if stage, found := view.Find(r.Way, func(s api.Stage) bool { return s.Step == step }); found {
+		return stage.Index
+	}
+	return r.Index
+}
+
+// Noun says what a row is: a task, an item or a mean.
+func (t Table) Noun() string {
+	switch {
+	case t.Over != "":
+		return "mean"
+	case len(t.Rows) > 0 && t.Rows[0].Way != nil:
+		return "item"
+	}
+	return "task"
 }
 
 // Final reports whether the row's numbers are those of tasks that have succeeded.

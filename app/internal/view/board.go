@@ -106,7 +106,9 @@ func occupancy(o api.Overview) (map[device][]*api.Attempt, map[string]int) {
 		}
 	}
 	for _, attempts := range held {
-		slices.SortFunc(attempts, func(a, b *api.Attempt) int { return cmp.Or(cmp.Compare(a.Run, b.Run), a.Index-b.Index) })
+		slices.SortFunc(attempts, func(a, b *api.Attempt) int {
+			return cmp.Or(cmp.Compare(a.Run, b.Run), a.Index-b.Index, cmp.Compare(a.Step, b.Step))
+		})
 	}
 	return held, slots
 }

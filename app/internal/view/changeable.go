@@ -22,6 +22,7 @@ func Changeable(r api.Report) (keys []string, present map[string]string) {
 	present = map[string]string{}
 	settings, _ := Compare(r.RunFile, "") // a text that cannot be read only suggests less
 	var single, env []string
+	byName := stepsByName(settings, func(s Setting) string { return s.A })
 	for _, s := range settings {
 		switch section, name, _ := strings.Cut(s.Key, "."); {
 		case section == "values":
@@ -31,11 +32,26 @@ func Changeable(r api.Report) (keys []string, present map[string]string) {
 		case section == "env":
 			env, present[s.Key] = append(env, s.Key), s.A
 		default:
-			present[s.Key] = s.A
+			present[byName.Replace(s.Key)] = s.A
 		}
 	}
 	usual := []string{"command", "retries", "resources.gpus", "resources.gpu_memory"}
+	if r.Steps != nil {
+		commands := Map(r.Steps.All(), func(s api.RunStep) string { return "step." + s.Name + ".command" })
+		usual = append(commands, usual[1:]...)
+	}
 	return slices.Concat(keys, single, env, usual), present
+}
+
+// stepsByName rewrites a setting's key, which numbers its step, as one that names the step, as --set does.
+func stepsByName(settings []Setting, value func(Setting) string) *strings.Replacer {
+	var pairs []string
+	for _, s := range settings {
+		if step, isName := strings.CutSuffix(s.Key, "].name"); isName && strings.HasPrefix(step, "step[") {
+			pairs = append(pairs, step+"]", "step."+value(s))
+		}
+	}
+	return strings.NewReplacer(pairs...)
 }
 
 // Lists gives the values of the keys of [tasks] that a run file lists, as in "0.1, 0.01".

@@ -44,9 +44,18 @@ func ExportTasks(ctx context.Context, l TaskLister, run api.RunID, w io.Writer) 
 		return err
 	}
 	out := csv.NewWriter(w)
-	const header = "index label state attempts exit_code place device started seconds peak_gpu_bytes reason"
-	_ = out.Write(strings.Fields(header)) // Error reports a failure
-	write := func(t api.Task) bool { return out.Write(taskRecord(t)) == nil }
+	first, err := l.Tasks(ctx, api.TaskQuery{Run: run, Limit: 1})
+	if err != nil {
+		return err
+	}
+	// Only a run with steps has the first column.
+	skipped := 1
+	if len(first.Tasks) > 0 && first.Tasks[0].Step != "" {
+		skipped = 0
+	}
+	const header = "step index label state attempts exit_code place device started seconds peak_gpu_bytes reason"
+	_ = out.Write(strings.Fields(header)[skipped:]) // Error reports a failure
+	write := func(t api.Task) bool { return out.Write(taskRecord(t)[skipped:]) == nil }
 	if err := EachTask(ctx, l, api.TaskQuery{Run: run}, write); err != nil {
 		return err
 	}
@@ -66,7 +75,7 @@ func taskRecord(t api.Task) []string {
 		peak = strconv.FormatInt(t.PeakGPUMemory, 10)
 	}
 	return []string{
-		strconv.Itoa(t.Index), Inert(t.Label), string(t.State), strconv.Itoa(t.Attempts), exit,
+		t.Step, strconv.Itoa(t.Index), Inert(t.Label), string(t.State), strconv.Itoa(t.Attempts), exit,
 		Inert(Place(t)), Inert(t.Device), started, seconds, peak, Inert(t.Reason),
 	}
 }

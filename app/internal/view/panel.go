@@ -30,6 +30,8 @@ func Reflow(text string) string {
 	return strings.Join(paragraphs, "\n")
 }
 
+var stepNumber = regexp.MustCompile(`^step\[\d+\]`)
+
 // Refill returns what to put into a panel's form to get a past run again. It
 // reports false if the run's file says anything that the form cannot.
 func Refill(p *panel.Panel, panelText, runFile string) (form prefs.Form, ok bool) {
@@ -44,24 +46,21 @@ func Refill(p *panel.Panel, panelText, runFile string) (form prefs.Form, ok bool
 	beside := map[string]*string{
 		"workdir": &form.Dir, "profile": &form.Profile, "strategy": &form.Strategy, "resources.gpu_memory": &form.GPUMemory,
 	}
-	// A field's key names a step, where a setting's key numbers it.
-	var stepNames []string
+	// A step's number in its section need not be its number in the run.
+	unnumbered := func(key string) string { return stepNumber.ReplaceAllString(key, "step") }
 	inSections := map[Setting]bool{}
 	for _, s := range settings {
-		if step, isName := strings.CutSuffix(s.Key, "].name"); isName && strings.HasPrefix(step, "step[") {
-			stepNames = append(stepNames, step+"]", "step."+s.B)
-		}
 		if parts := strings.SplitN(s.Key, ".", 3); len(parts) == 3 && (parts[0] == "when" || parts[0] == "unless") {
-			inSections[Setting{Key: parts[2], B: s.A}] = true
+			inSections[Setting{Key: unnumbered(parts[2]), B: s.A}] = true
 		}
 	}
-	byName := strings.NewReplacer(stepNames...)
+	byName := stepsByName(settings, func(s Setting) string { return s.B })
 	for _, s := range settings {
 		isField := slices.ContainsFunc(p.Fields, func(f panel.Field) bool {
 			return strings.HasPrefix(byName.Replace(s.Key)+".", strings.Join(f.Path(), ".")+".")
 		})
 		switch {
-		case isField, inSections[Setting{Key: s.Key, B: s.B}]:
+		case isField, inSections[Setting{Key: unnumbered(s.Key), B: s.B}]:
 		case s.A == s.B, s.B == "", s.Key == "name", s.Key == "panel", s.Key == "version":
 		case beside[s.Key] != nil:
 			*beside[s.Key] = s.B

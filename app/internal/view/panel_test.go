@@ -18,7 +18,7 @@ func TestAPastRunFillsItsFormUnlessItSaysMore(t *testing.T) {
 		}
 	}
 	for name, typed := range map[string]map[string]string{
-		"command":       {"command": "echo {{value}}", "value": "a, b", "gpu_memory": "6 GiB"},
+		"command":       {"command": "echo {{value}}", "value": "a, b", "gpu_memory": "6 GiB", "then_each": "a", "at_end": "b"},
 		"gromacs":       {"temperature": "290, 310", "steps": "7"},
 		"pytorch":       {"script": "/dev/null", "options": "--wd {0,0.1}", "start_in": "script folder", "gpus_per_training": "2"},
 		"gromacs-md":    {"tpr": dir + "/*.tpr", "ns": "5"},

@@ -13,7 +13,7 @@ import (
 const (
 	// MaxSpans is how many tasks a timeline shows: those that started last.
 	MaxSpans = 20_000
-	// A straggler takes over stragglerFactor times the median, and at least a second.
+	// A straggler takes over stragglerFactor times the median of its step, and at least a second.
 	stragglerFactor = 2
 )
 
@@ -44,23 +44,32 @@ type Span struct {
 }
 
 // LoadTimeline reads a run's tasks and lays them out.
-func LoadTimeline(ctx context.Context, l TaskLister, run api.RunID) (Timeline, error) {
+func LoadTimeline(ctx context.Context, l TaskLister, run api.RunID, steps ...api.RunStep) (Timeline, error) {
+	if len(steps) == 0 {
+		steps = []api.RunStep{{}}
+	}
 	var tasks []api.Task
 	partial := false
-	// Tasks that never started sort last, so the first of them ends the list.
-	err := EachTask(ctx, l, api.TaskQuery{Run: run, Order: api.ByStarted, Descending: true}, func(t api.Task) bool {
-		if t.Started.IsZero() {
-			return false
+	for _, step := range steps {
+		q, before := api.TaskQuery{Run: run, Step: step.Name, Order: api.ByStarted, Descending: true}, len(tasks)
+		// A step's tasks that never started sort last, so the first of them ends its list.
+		err := EachTask(ctx, l, q, func(t api.Task) bool {
+			if !t.Started.IsZero() {
+				tasks = append(tasks, t)
+			}
+			return !t.Started.IsZero() && len(tasks)-before <= MaxSpans
+		})
+		if err != nil {
+			return Timeline{}, err
 		}
-		partial = len(tasks) == MaxSpans
-		if !partial {
-			tasks = append(tasks, t)
+		if len(tasks) > MaxSpans {
+			slices.SortStableFunc(tasks, func(a, b api.Task) int { return b.Started.Compare(a.Started) })
+			tasks, partial = tasks[:MaxSpans], true
 		}
-		return !partial
-	})
+	}
 	line := layOut(tasks)
 	line.Partial = partial
-	return line, err
+	return line, nil
 }
 
 func layOut(tasks []api.Task) (line Timeline) {
@@ -68,12 +77,15 @@ func layOut(tasks []api.Task) (line Timeline) {
 		return line
 	}
 	slices.SortStableFunc(tasks, func(a, b api.Task) int { return a.Started.Compare(b.Started) })
-	slow := max(stragglerFactor*medianTime(tasks), 1)
+	slow := map[string]api.Seconds{}
 	devices := map[string][]Lane{}
 	for i := range tasks {
 		t := &tasks[i]
+		if slow[t.Step] == 0 {
+			slow[t.Step] = max(stragglerFactor*medianTime(tasks, t.Step), 1)
+		}
 		from := api.SecondsOf(t.Started.Sub(tasks[0].Started))
-		span := Span{t, from, from + t.Elapsed, t.Elapsed > slow}
+		span := Span{t, from, from + t.Elapsed, t.Elapsed > slow[t.Step]}
 		line.Length = max(line.Length, span.To)
 		line.Longest = append(line.Longest, span)
 		for _, name := range deviceNames(*t) {
@@ -90,9 +102,9 @@ func layOut(tasks []api.Task) (line Timeline) {
 	return line
 }
 
-// medianTime is the median time of the tasks that succeeded. It is infinite while there are too few of those.
-func medianTime(tasks []api.Task) api.Seconds {
-	done := Filter(tasks, func(t api.Task) bool { return t.State == api.Succeeded })
+// medianTime is the median time of a step's tasks that succeeded. It is infinite while there are too few of those.
+func medianTime(tasks []api.Task, step string) api.Seconds {
+	done := Filter(tasks, func(t api.Task) bool { return t.State == api.Succeeded && t.Step == step })
 	if len(done) < 3 {
 		return api.Seconds(math.Inf(1))
 	}

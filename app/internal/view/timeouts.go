@@ -3,12 +3,14 @@ package view
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"drover/engine/api"
 	"drover/engine/timeouts"
+	"drover/engine/units"
 )
 
 // Longer is the value that Extend and "raise and retry" give a timeout.
@@ -54,12 +56,42 @@ func OwnLayer(s api.Scope) timeouts.Layer {
 	return timeouts.LayerSettings
 }
 
+// A Client reaches a master, and can change its runs.
+type Client interface {
+	api.Client
+	api.Tuner
+}
+
+// Raise doubles one of a run's timeouts for the tasks of some steps, and returns the last new value. A step that has
+// a value of its own keeps it to itself: as the run's, that value could end the other steps' tasks.
+func Raise(ctx context.Context, c Client, run api.RunID, name timeouts.Name, steps ...string) (time.Duration, error) {
+	all, err := c.Timeouts(ctx, api.Scope{Run: run})
+	shared, known := Find(all, func(t api.Timeout) bool { return t.Name == name })
+	if !known {
+		return 0, err
+	}
+	report, err := c.Report(ctx, run)
+	_, present := Changeable(report)
+	var raised time.Duration
+	for i := 0; i < len(steps) && err == nil; i++ {
+		key := "step." + steps[i] + ".timeouts." + string(name)
+		if own, notOwn := name.ParseValue(present[key]); notOwn == nil && shared.Layer != timeouts.LayerLive {
+			raised = Longer(api.SecondsOf(own))
+			_, err = c.Change(ctx, api.Change{Run: run, Set: []string{key + "=" + units.FormatDuration(raised)}})
+		} else {
+			raised = Longer(shared.Value)
+			_, err = c.SetTimeouts(ctx, api.TimeoutChange{Scope: api.Scope{Run: run}, Set: timeouts.Values{name: raised}})
+		}
+	}
+	return raised, err
+}
+
 // RaiseAndRetry doubles one of a run's timeouts, retries the tasks that timed out, and returns the new value.
-func RaiseAndRetry(ctx context.Context, c api.Client, run api.RunID, name timeouts.Name) (time.Duration, error) {
-	var ended []int
+func RaiseAndRetry(ctx context.Context, c Client, run api.RunID, name timeouts.Name) (time.Duration, error) {
+	ended := map[string][]int{}
 	err := EachTask(ctx, c, api.TaskQuery{Run: run, State: api.Failed}, func(t api.Task) bool {
 		if t.Timeout == name {
-			ended = append(ended, t.Index)
+			ended[t.Step] = append(ended[t.Step], t.Index)
 		}
 		return true
 	})
@@ -69,16 +101,10 @@ func RaiseAndRetry(ctx context.Context, c api.Client, run api.RunID, name timeou
 	if len(ended) == 0 {
 		return 0, fmt.Errorf("no task of run %d is left that the %s timeout ended", run, name)
 	}
-	all, err := c.Timeouts(ctx, api.Scope{Run: run})
-	i := slices.IndexFunc(all, func(t api.Timeout) bool { return t.Name == name })
-	if err != nil || i < 0 {
-		return 0, err
+	steps := slices.Sorted(maps.Keys(ended))
+	raised, err := Raise(ctx, c, run, name, steps...)
+	for i := 0; i < len(steps) && err == nil; i++ {
+		_, err = c.Control(ctx, api.Control{Run: run, Action: api.Retry, Step: steps[i], Tasks: ended[steps[i]]})
 	}
-	raised := Longer(all[i].Value)
-	change := api.TimeoutChange{Scope: api.Scope{Run: run}, Set: timeouts.Values{name: raised}}
-	if _, err := c.SetTimeouts(ctx, change); err != nil {
-		return 0, err
-	}
-	_, err = c.Control(ctx, api.Control{Run: run, Action: api.Retry, Tasks: ended})
 	return raised, err
 }

@@ -1,6 +1,8 @@
 package window
 
 import (
+	"fyne.io/fyne/v2/theme"
+
 	"drover/app/internal/leaderboard"
 	"drover/app/internal/view"
 	"drover/app/internal/view/model"
@@ -18,7 +20,7 @@ func drawChart(f *Frame, r Rect, b *model.Leaderboard) {
 	}
 	r = r.Inset(gap, 10)
 	tools, footer := r.SplitTop(kit.Control, 4), r.CutBottom(24)
-	width := min(170, (tools.W-60)/2)
+	width := min(170, (tools.W-100)/2)
 	f.Select(tools.SplitLeft(width, kit.Gap), "Metric to plot", c.Metric(), c.MetricMenu)
 	if c.Shown() == model.ScatterChart {
 		if c.Against() == "" {
@@ -34,12 +36,14 @@ func drawChart(f *Frame, r Rect, b *model.Leaderboard) {
 		return
 	}
 	d := got.Value
-	axis := d.Y
-	if d.Kind == model.HistogramChart {
-		axis = d.X
-	}
+	axis := d.MetricAxis()
 	if axis.Positive {
 		f.SwitchRight(&footer, "Log scale", "Log scale", axis.Log, func() { c.Rescale(!axis.Log) })
+	}
+	if choices := c.Cutoffs.AddMenu(axis); len(choices) > 0 && d.Drawn > 0 {
+		add := Button{Label: "Add a cut-off", Icon: theme.ContentCutIcon(), Bare: tools.W < 150}
+		add.Menu = func() []Button { return choices }
+		f.ButtonsRight(&tools, add)
 	}
 	f.Text(footer, d.Note, f.Small())
 	if d.Drawn == 0 {
@@ -57,6 +61,7 @@ func drawChart(f *Frame, r Rect, b *model.Leaderboard) {
 	}
 	drawFigure(f, area, d.Figure, grey)
 	drawMarks(f, area, b, d)
+	drawCutoffs(f, area, &c.Cutoffs, d)
 }
 
 // drawMarks lets the pointer find the row of a dot, or of a curve's end.

@@ -60,13 +60,24 @@ func drawLauncher(f *Frame, page *Rect, l *model.Launcher) {
 	r = r.Inset(16, 14)
 	row := r.CutBottom(34)
 	f.Select(row.SplitLeft(row.W-104, kit.Gap), "Profile", l.Where(), l.ProfileMenu)
-	f.Button(row, Button{Label: "Run", Icon: theme.MediaPlayIcon(), Kind: view.Primary, Tip: "Ctrl+Enter", Do: l.Run})
+	run := Button{Label: "Run", Icon: theme.MediaPlayIcon(), Kind: view.Primary, Tip: "Ctrl+Enter", Do: l.Run}
+	if l.Redo.InPlace() {
+		run.Label = "Redo"
+	}
+	f.Button(row, run)
 	f.OnKey(kit.Ctrl(fyne.KeyReturn), l.Run)
 	f.Text(r.SplitBottom(22, 6), "Where to run", f.Small())
 	f.Page(r, &l.Card, func(col *Rect) {
+		if l.Redo != nil {
+			drawRedoWays(f, col, l.Redo)
+		}
 		if l.Obstacle.Text != "" {
 			marked(f, col.CutTop(26), l.Obstacle.Mark, "Not ready to run", f.Body().Bold())
 			f.Paragraph(col, l.Obstacle.Text, f.Body(), 12)
+			return
+		}
+		if l.Redo.InPlace() {
+			drawRedo(f, col, l.Redo)
 			return
 		}
 		drawPreview(f, col, l)

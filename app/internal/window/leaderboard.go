@@ -10,6 +10,7 @@ import (
 	"drover/app/internal/view"
 	"drover/app/internal/view/model"
 	"drover/app/internal/window/kit"
+	"drover/engine/api"
 )
 
 const (
@@ -27,9 +28,9 @@ func drawLeaderboard(f *Frame, r Rect, b *model.Leaderboard) {
 	f.ButtonsRight(&row, Button{Label: "Export", Icon: theme.DownloadIcon(), Menu: b.ExportMenu})
 	kinds := b.Chart.Kinds()
 	f.Segments(new(row.SplitRight(f.SegmentsWidth(kinds), kit.Gap)), kinds)
-	f.Select(row.SplitLeft(160, gap), "Rows", model.RowsName(b.Table.Over), b.MeanMenu)
-	if b.Run.Counts.Total > model.MaxBoardTasks {
-		f.TextLeft(&row, "The first "+view.Count(model.MaxBoardTasks, "task")+".", f.Small().In(f.Colors.Warn))
+	f.Select(row.SplitLeft(160, gap), "Rows", b.RowsName(b.Table.Over), b.MeanMenu)
+	if b.Partial() {
+		f.TextLeft(&row, "The first "+view.Count(model.MaxBoardTasks, "row")+".", f.Small().In(f.Colors.Warn))
 	}
 	f.Text(row, b.Verdict, f.Small().In(f.Colors.Text))
 	if b.Chart.Shown() != model.NoChart {
@@ -46,11 +47,18 @@ func drawStandings(f *Frame, r Rect, b *model.Leaderboard) {
 		light, chosen := b.Light(row)
 		menu := func() []Button { return b.Menu(row) }
 		f.Row(kit.Spot{Rect: area, Tap: func() { b.Tap(row) }, Menu: menu}, chosen)
+		if row.State == api.Rejected && !chosen {
+			f.Fill(area, 0, kit.Mix(f.Colors.Card, f.Colors.Rejected, 0.07))
+		}
 		if light != 0 && b.Chart.Lights() {
 			f.Fill(cells[0].Center(9, 9), 5, f.Colors.Series[light-1])
 		}
 		for at, c := range shown {
-			drawStanding(f, cells[at+1], row, c)
+			cell := cells[at+1]
+			if c.Kind == leaderboard.State && row.Way != nil {
+				drawStages(f, cell.SplitLeft(stagesWidth(len(row.Way)), kit.Gap), &b.Selection, row)
+			}
+			drawStanding(f, cell, row, c, b.Text(row, c))
 		}
 		button, tint := cells[len(cells)-1].Inset(-4, 3), f.Colors.Muted
 		if f.Pressable(button, "Actions for "+b.Table.Name(row), false, func() { f.Stage.Menu(button, menu()) }) {
@@ -62,10 +70,11 @@ func drawStandings(f *Frame, r Rect, b *model.Leaderboard) {
 	f.Table(r, &b.Scroll, table)
 }
 
-func drawStanding(f *Frame, cell Rect, row *leaderboard.Row, c leaderboard.Column) {
-	switch text := row.Text(c); {
+func drawStanding(f *Frame, cell Rect, row *leaderboard.Row, c leaderboard.Column, text string) {
+	switch {
 	case c.Kind == leaderboard.State:
 		drawState(f, cell, row.State, row.Warned)
+		f.Tip(cell, view.InStep(row.Step, cmp.Or(row.Reason, text)))
 	case c.Kind == leaderboard.Value:
 		f.Text(cell, text, f.Body())
 	case c.Kind == leaderboard.Note:
@@ -128,6 +137,9 @@ func standingColumn(f *Frame, b *model.Leaderboard, i int) kit.Column {
 		column.Title, column.Flex = "#", 0
 	case leaderboard.State:
 		column.Title, column.Flex, least = "State", 0.3, stateWidth
+		if steps := len(b.Run.Steps.All()); steps > 0 {
+			least += stagesWidth(steps) + kit.Gap
+		}
 	case leaderboard.Metric:
 		least = 72
 	case leaderboard.Count:

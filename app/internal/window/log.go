@@ -37,6 +37,11 @@ func drawTaskPane(f *Frame, r Rect, s *model.Selection) {
 	if top.W > 120 {
 		f.Text(top, view.Join(string(t.State), view.Place(t)), f.Small())
 	}
+	if item := s.Item(); item.Way != nil {
+		row := r.CutTop(32)
+		f.Rule(row)
+		drawWay(f, row.Inset(kit.Gap, 0), s, item, t)
+	}
 	notes := r.Inset(6, 6)
 	drawNotices(f, &notes, s.Notes()...)
 	r.CutTop(notes.Y - r.Y - kit.Gap)

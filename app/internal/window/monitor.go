@@ -21,6 +21,7 @@ func drawMonitor(f *Frame, r Rect, m *model.Monitor) {
 	}
 	drawHeader(f, r.SplitTop(34, kit.Gap), v)
 	drawRunProgress(f, &r, v)
+	drawSteps(f, &r, v)
 	f.Tabs(new(r.SplitTop(34, 10)), m.Tabs())
 	drawNotices(f, &r, v.Alert())
 	switch m.Tab {
@@ -34,6 +35,8 @@ func drawMonitor(f *Frame, r Rect, m *model.Monitor) {
 		drawTasks(f, r, &v.Tasks)
 	case model.BoardTab:
 		drawLeaderboard(f, r, &v.Board)
+	case model.GalleryTab:
+		drawGallery(f, r, &v.Gallery)
 	case model.LogTab:
 		drawTaskPane(f, r, &v.Selection)
 	case model.TimelineTab:
@@ -93,22 +96,24 @@ func drawHeader(f *Frame, row Rect, v *model.OpenRun) {
 }
 
 // drawRunProgress cuts the run's bar and its counts off the top of r.
-// The bar ends with the shares that were stopped and that failed.
+// The bar ends with the shares that were stopped or rejected, and that failed.
 func drawRunProgress(f *Frame, r *Rect, v *model.OpenRun) {
 	run, counts := v.Run, v.Run.Counts
 	bar, line := r.CutTop(10), r.CutTop(26)
 	total := float64(max(1, counts.Total))
 	share := func(n int, c kit.Color) kit.Share { return kit.Share{Of: float64(n) / total, Color: c} }
 	stopped, failed := share(counts.Stopped, f.Colors.Stopped), share(counts.Failed, f.Colors.Bad)
+	rejected := share(counts.Rejected, f.Colors.Rejected)
 	if run.State.Ended() {
 		doubted := min(counts.Warned, counts.Succeeded)
-		f.Stack(bar, share(counts.Succeeded-doubted, f.Colors.Good), share(doubted, f.Colors.Warn), stopped, failed)
+		f.Stack(bar, share(counts.Succeeded-doubted, f.Colors.Good), share(doubted, f.Colors.Warn), stopped, rejected, failed)
 		f.TextRight(&line, view.Join(view.Took(run), "ended "+view.When(run.Ended, v.Heard)), f.Small())
 	} else {
 		f.Bar(bar, "Run", run.Progress, tintOf(f, run.State))
 		f.TextRight(&line, view.Left(run.TimeLeft), f.Small())
 		if run.Progress != nil {
-			f.Stack(bar, kit.Share{Of: *run.Progress - stopped.Of - failed.Of, Color: tintOf(f, run.State)}, stopped, failed)
+			done := kit.Share{Of: *run.Progress - stopped.Of - rejected.Of - failed.Of, Color: tintOf(f, run.State)}
+			f.Stack(bar, done, stopped, rejected, failed)
 			f.TextRight(&line, view.Percent(run.Progress), f.Small().Bold().In(f.Colors.Text))
 		}
 	}

@@ -73,6 +73,8 @@ func look[M model.Mark | api.State](f *Frame, mark M) (view.Icon, kit.Color) {
 		return theme.CancelIcon(), f.Colors.Muted
 	case M(api.Stopped):
 		return theme.MediaStopIcon(), f.Colors.Stopped
+	case M(api.Rejected):
+		return theme.ContentCutIcon(), f.Colors.Rejected
 	case M(model.Good):
 		return theme.ConfirmIcon(), f.Colors.Good
 	case M(model.Bad):

@@ -52,7 +52,7 @@ func drawAxes(f *Frame, area Rect, along, up plot.Axis) {
 
 // drawFigure paints a figure whose inside is area. Grey is the colour of what is not lit.
 func drawFigure(f *Frame, area Rect, figure plot.Figure, grey kit.Color) {
-	colors := append([]kit.Color{grey}, f.Colors.Series[:]...)
+	colors := append(append([]kit.Color{grey}, f.Colors.Series[:]...), kit.Mix(f.Colors.Card, f.Colors.Rejected, 0.7))
 	drawAxes(f, area, figure.X, figure.Y)
 	f.Clipped(area, func() {
 		// The first colour is the leader's, and goes on top.
@@ -68,6 +68,7 @@ func drawFigure(f *Frame, area Rect, figure plot.Figure, grey kit.Color) {
 		right, _ := placeIn(area, plot.Point{X: figure.X.At(bar.High)})
 		box := Rect{X: left, Y: top, W: right - left - 1, H: area.Bottom() - top}
 		f.Fill(box, 0, kit.Mix(f.Colors.Card, f.Colors.Busy, 0.7))
+		f.Fill(box.CutTop(box.H*float32(bar.Rejected)/float32(max(1, bar.Count))), 0, colors[plot.Rejected])
 		box.Y, box.H = area.Y, area.H
 		f.Spot(kit.Spot{Rect: box, Tip: func() string {
 			span := view.Metric(api.Number(bar.Low)) + " to " + view.Metric(api.Number(bar.High))

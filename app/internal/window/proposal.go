@@ -56,7 +56,7 @@ func drawImpact(f *Frame, col *Rect, impact api.Impact) {
 	f.Paragraph(col, impact.Command, f.Code().Sized(11).In(f.Colors.Muted), 3)
 	for _, stop := range impact.Stops[:min(len(impact.Stops), named)] {
 		col.CutTop(4)
-		name := view.TaskName(api.Task{Index: stop.Index, Label: stop.Label})
+		name := view.TaskName(api.Task{Step: stop.Step, Index: stop.Index, Label: stop.Label})
 		marked(f, col.CutTop(18), model.Mark(api.Stopped), name, f.Small().Bold())
 		reason := *col
 		reason.CutLeft(20)

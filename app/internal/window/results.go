@@ -3,7 +3,6 @@ package window
 import (
 	"fmt"
 	"path"
-	"strconv"
 
 	"fyne.io/fyne/v2/theme"
 
@@ -12,13 +11,17 @@ import (
 	"drover/app/internal/view/plot"
 	"drover/app/internal/view/preview"
 	"drover/app/internal/window/kit"
-	"drover/engine/api"
 	"drover/engine/units"
 )
 
 func drawResults(f *Frame, r Rect, m *model.Results) {
 	if !ready(f, r, m.Load()) {
 		return
+	}
+	if item := m.Selection.Item(); item.Way != nil {
+		row := r.SplitTop(24, kit.Gap)
+		f.TextLeft(&row, item.Label, f.Body().Bold())
+		drawWay(f, row, &m.Selection, item, m.Task)
 	}
 	drawFileList(f, r.SplitLeft(min(260, r.W*0.28), gap), m)
 	f.Card(r)
@@ -38,9 +41,9 @@ func drawFileList(f *Frame, r Rect, m *model.Results) {
 	f.Card(r)
 	list := r.Inset(kit.Gap, 6)
 	list.W -= 7
-	taskDir := api.TaskDir(m.Index)
+	taskDir := m.Task.Dir()
 	titles := map[string]string{
-		"results": "Results", "merged": "Merged", taskDir: "Task " + strconv.Itoa(m.Index), ".": "Run",
+		"results": "Results", "merged": "Merged", taskDir: "Task " + m.Task.Name(), ".": "Run",
 	}
 	f.Page(list, &m.Scroll, func(col *Rect) {
 		for _, dir := range []string{"results", "merged", taskDir, "."} {

@@ -1,6 +1,7 @@
 package window
 
 import (
+	"slices"
 	"strconv"
 
 	"fyne.io/fyne/v2"
@@ -33,8 +34,12 @@ func taskColumns(f *Frame, m *model.Tasks, wide bool) []kit.Column {
 		return c
 	}
 	digits := f.Width(strconv.Itoa(m.Run.Counts.Total), f.Body().Font) + 4
+	var step float32
+	for _, s := range m.Run.Steps.All() {
+		step = max(step, min(110, f.Width(s.Name+":", f.Body().Font)))
+	}
 	columns := []kit.Column{
-		sorted(api.ByIndex, kit.Column{Title: "#", Width: max(20, digits)}),
+		sorted(api.ByIndex, kit.Column{Title: "#", Width: max(20, step+digits)}),
 		{Title: "Task", Width: 50, Flex: 1},
 		sorted(api.ByState, kit.Column{Title: "State", Width: stateWidth}),
 		sorted(api.ByProgress, kit.Column{Title: "Progress", Width: 80, Flex: 0.25}),
@@ -52,13 +57,13 @@ func taskColumns(f *Frame, m *model.Tasks, wide bool) []kit.Column {
 
 func drawTaskTable(f *Frame, r Rect, m *model.Tasks) {
 	m.Load(r.H)
-	selected := m.Selection.Task().Index
+	selected := m.Selection.Task()
 	wide := r.W > 700
 	table := kit.Table{Columns: taskColumns(f, m, wide), Rows: m.Total, RowHeight: model.RowHeight, None: m.None}
 	table.Row = func(i int, row Rect, cells []Rect) {
 		if t, loaded := m.Row(i); loaded {
 			menu := func() []Button { return m.Selection.Menu(t) }
-			f.Row(kit.Spot{Rect: row, Tap: func() { m.Tap(t) }, Menu: menu}, t.Index == selected)
+			f.Row(kit.Spot{Rect: row, Tap: func() { m.Tap(t) }, Menu: menu}, view.Same(&t, &selected))
 			drawTaskRow(f, cells, t, wide)
 		}
 	}
@@ -68,15 +73,15 @@ func drawTaskTable(f *Frame, r Rect, m *model.Tasks) {
 }
 
 func drawTaskRow(f *Frame, cells []Rect, t api.Task, wide bool) {
-	f.Text(cells[0], strconv.Itoa(t.Index), f.Muted())
+	f.Text(cells[0], t.Name(), f.Muted())
 	f.Text(cells[1], t.Label, f.Body())
 	drawState(f, cells[2], t.State, t.Warning != "")
 	switch progress := cells[3]; {
-	case !wide && (t.State == api.Waiting || t.State == api.Failed || t.State == api.Stopped):
+	case !wide && slices.Contains([]api.State{api.Waiting, api.Failed, api.Stopped, api.Rejected}, t.State):
 		f.Text(progress, view.Detail(t), f.Small()) // a narrow table has no column for the reason
 	case t.State == api.Running || t.State == api.Paused || t.Progress != nil && t.State != api.Waiting:
 		f.Text(progress.CutRight(38), view.Percent(t.Progress), f.Small().Right())
-		f.Bar(progress.Band(6), "Task "+strconv.Itoa(t.Index), t.Progress, tintOf(f, t.State))
+		f.Bar(progress.Band(6), "Task "+t.Name(), t.Progress, tintOf(f, t.State))
 	}
 	f.Text(cells[4], view.Elapsed(t), f.Small().Right())
 	if wide {

@@ -75,7 +75,7 @@ func drawLongest(f *Frame, r Rect, v *model.OpenRun, spans []view.Span) {
 }
 
 func spanMark(s view.Span) model.Mark {
-	if s.Straggler && s.Task.State != api.Failed && s.Task.State != api.Stopped {
+	if s.Straggler && s.Task.State != api.Failed && s.Task.State != api.Stopped && s.Task.State != api.Rejected {
 		return model.Doubt
 	}
 	return model.Mark(s.Task.State)
@@ -109,7 +109,8 @@ func drawSpans(f *Frame, row Rect, v *model.OpenRun, spans []view.Span, x func(a
 			f.Icon(box.CutLeft(14), 12, icon, tint)
 		}
 		style := f.Small().Sized(11).In(f.Colors.Text)
-		for _, name := range []string{view.TaskName(*s.Task), view.TaskName(api.Task{Index: s.Task.Index})} {
+		brief := view.TaskName(api.Task{Step: s.Task.Step, Index: s.Task.Index})
+		for _, name := range []string{view.TaskName(*s.Task), brief} {
 			if f.Width(name, style.Font) <= box.W {
 				f.Text(box, name, style)
 				break
@@ -119,7 +120,7 @@ func drawSpans(f *Frame, row Rect, v *model.OpenRun, spans []view.Span, x func(a
 }
 
 func drawTimelineKey(f *Frame, r Rect, line view.Timeline) {
-	for _, state := range []api.State{api.Succeeded, api.Running, api.Stopped, api.Failed} {
+	for _, state := range []api.State{api.Succeeded, api.Running, api.Stopped, api.Rejected, api.Failed} {
 		marked(f, r.CutLeft(f.Width(string(state), f.Small().Font)+36), model.Mark(state), string(state), f.Small())
 	}
 	marked(f, r.CutLeft(250), model.Doubt, "straggler: over twice the median time", f.Small())

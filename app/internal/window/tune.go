@@ -20,7 +20,10 @@ func drawTune(f *Frame, r Rect, t *model.Tune) {
 		left := right.SplitLeft(float32(int((col.W-gap)/2)), gap)
 		f.Group(&left, gap, func(col *Rect) { drawAdd(f, col, t) })
 		f.Group(&left, gap, func(col *Rect) { drawSet(f, col, &t.Set) })
-		f.Group(&left, 0, func(col *Rect) { drawKnobs(f, col, t.Knobs) })
+		f.Group(&left, 0, func(col *Rect) { drawKnobs(f, col, "Name and limits", t.Knobs) })
+		if len(t.Cutoffs) > 0 {
+			f.Group(&right, gap, func(col *Rect) { drawKnobs(f, col, "Cut-offs", t.Cutoffs) })
+		}
 		f.Group(&right, gap, func(col *Rect) { drawGoal(f, col, t) })
 		f.Group(&right, 0, func(col *Rect) { drawSharing(f, col, t) })
 		col.CutTop(max(left.Y, right.Y) - col.Y)
@@ -58,8 +61,8 @@ func present(a *model.Assignment) string {
 	return "Now: " + a.Present + ". "
 }
 
-func drawKnobs(f *Frame, col *Rect, knobs []*model.Knob) {
-	section(f, col, "Name and limits")
+func drawKnobs(f *Frame, col *Rect, title string, knobs []*model.Knob) {
+	section(f, col, title)
 	for _, k := range knobs {
 		right := *col
 		f.Text(new(right.SplitLeft(labelWidth, kit.Gap)).CutTop(kit.Control), k.Label, f.Body())
@@ -85,7 +88,7 @@ func drawGoal(f *Frame, col *Rect, t *model.Tune) {
 	comboBox(f, line("Metric"), kit.Input{Name: "Metric", Hint: "as the program prints it", Text: &g.Metric}, t.MetricMenu)
 	better := []Button{view.Choice("Lower", &g.Maximize, false), view.Choice("Higher", &g.Maximize, true)}
 	f.Segments(new(line("Better is")), better)
-	f.Select(line("Compare"), "Compare", model.RowsName(g.Over), t.OverMenu)
+	f.Select(line("Compare"), "Compare", t.RowsName(g.Over), t.OverMenu)
 	f.Switch(line("Stop early"), "Stop early", g.StopEarly, func() { g.StopEarly = !g.StopEarly })
 	drawProposal(f, col, &g.Proposal, "Early stopping ends the tasks that fall behind the others at the same point, "+
 		"and those that reach NaN. You see whom it would stop before you apply it. A stopped task can be continued.")

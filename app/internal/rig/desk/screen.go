@@ -182,3 +182,13 @@ func (w *Window) Fill(name, text string) {
 	w.Tool("xdotool", "type", "--delay", "4", "--", strings.ReplaceAll(text, "\n", "\r"))
 	holds("holds "+text, func(item inspect.Item) bool { return item.Value == text })
 }
+
+// Drag holds the button down on an item and moves the pointer by so many pixels. It returns what lets the button go.
+func (w *Window) Drag(item inspect.Item, by image.Point) (release func()) {
+	w.Helper()
+	from := w.aim(item).Pointer
+	w.Tool("xdotool", "mousedown", "1")
+	w.Point(from.Add(by.Div(2)))
+	w.Point(from.Add(by))
+	return func() { w.Tool("xdotool", "mouseup", "1") }
+}

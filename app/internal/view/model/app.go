@@ -20,10 +20,7 @@ import (
 )
 
 // A Client reaches a master.
-type Client interface {
-	api.Client
-	api.Tuner
-}
+type Client = view.Client
 
 // Options is what the window needs from the rest of the program.
 type Options struct {

@@ -14,14 +14,20 @@ import (
 // An artist makes one drawing of the leaderboard's chart, off the UI thread.
 type artist struct {
 	chartKey
-	table  leaderboard.Table
+	table leaderboard.Table
+	// tasks is the table by index, which means are made from.
+	tasks  []*leaderboard.Row
 	run    api.RunID
 	lit    [plot.Colors]choice
 	curves async.Work[api.CurveQuery, []api.Curve]
 }
 
 func (a artist) light(row *leaderboard.Row) plot.Light {
-	return plot.Light(slices.Index(a.lit[:], choice{row.Index, true}) + 1)
+	light := plot.Light(slices.Index(a.lit[:], choice{row.Index, true}) + 1)
+	if row.State == api.Rejected && (light == 0 || a.kind == HistogramChart) {
+		return plot.Rejected
+	}
+	return light
 }
 
 // draw makes the kind of chart that the user chose. Until they choose, it makes the curves, unless each task
@@ -41,7 +47,7 @@ func (a artist) draw(ctx context.Context, _ chartKey) (Drawing, error) {
 	for _, row := range a.table.Rows {
 		if number, reported := row.Metrics[a.metric]; reported {
 			dot := plot.Dot{ID: row.Index, Value: row.Values[a.against], Number: float64(number)}
-			dot.Final, dot.Light = row.Final(), a.light(row)
+			dot.Final, dot.Light = row.Final() || row.State == api.Rejected, a.light(row)
 			if row.Mean != nil {
 				dot.Spread = float64(row.Mean.SD[a.metric])
 			}
@@ -65,12 +71,17 @@ func (a artist) drawCurves(ctx context.Context) (d Drawing, single bool, err err
 	// The lit rows come first, and then the top of the table, in case the run has more curves than are sent.
 	var first, others []int
 	lights, rowOf := map[int]plot.Light{}, map[int]int{}
+	reporter, _ := view.CutoffOf(a.table.Steering, a.metric)
 	for _, row := range a.table.Rows {
 		light := a.light(row)
-		for _, index := range row.Tasks() {
-			rowOf[index] = row.Index
-			if light != 0 {
-				first, lights[index] = append(first, index), light
+		for _, item := range row.Tasks() {
+			index := a.tasks[item].IndexIn(reporter.Step)
+			if _, shared := rowOf[index]; shared {
+				continue // a step that gathers has one task for several items
+			}
+			rowOf[index], lights[index] = row.Index, light
+			if light != 0 && light != plot.Rejected {
+				first = append(first, index)
 			} else if _, reported := row.Metrics[a.metric]; reported && len(others) < api.MaxCurves {
 				others = append(others, index)
 			}
@@ -95,7 +106,7 @@ func unfinished(d plot.Dot) bool { return !d.Final }
 
 func (a artist) drawScatter(dots []plot.Dot) Drawing {
 	d := Drawing{Figure: plot.Scatter(a.against, a.metric, dots, a.scale, a.size), Kind: ScatterChart}
-	d.Note = view.Join(view.Count(d.Drawn, a.rowName()), some(d.Diverged, "NaN or ∞"))
+	d.Note = view.Join(view.Count(d.Drawn, a.table.Noun()), some(d.Diverged, "NaN or ∞"))
 	if a.table.Over != "" {
 		d.Note = view.Join(d.Note, "bars: ± sd")
 	}
@@ -106,18 +117,13 @@ func (a artist) drawScatter(dots []plot.Dot) Drawing {
 }
 
 func (a artist) drawHistogram(dots []plot.Dot) Drawing {
-	numbers := view.Map(dots, func(d plot.Dot) float64 { return d.Number })
-	d := Drawing{Figure: plot.Histogram(a.metric, a.rowName(), numbers, a.scale, a.size), Kind: HistogramChart}
-	d.Note = view.Join(view.Count(d.Drawn, a.rowName()), some(len(view.Filter(dots, unfinished)), "not final"),
-		some(d.Diverged, "NaN or ∞"))
+	number := func(d plot.Dot) float64 { return d.Number }
+	rejected := view.Map(view.Filter(dots, func(d plot.Dot) bool { return d.Light == plot.Rejected }), number)
+	d := Drawing{Kind: HistogramChart}
+	d.Figure = plot.Histogram(a.metric, a.table.Noun(), view.Map(dots, number), a.scale, a.size, rejected...)
+	d.Note = view.Join(view.Count(d.Drawn, a.table.Noun()), some(len(rejected), "rejected"),
+		some(len(view.Filter(dots, unfinished)), "not final"), some(d.Diverged, "NaN or ∞"))
 	return d
-}
-
-func (a artist) rowName() string {
-	if a.table.Over != "" {
-		return "mean"
-	}
-	return "task"
 }
 
 func some(n int, what string) string {

@@ -2,7 +2,6 @@ package model
 
 import (
 	"context"
-	"strconv"
 	"strings"
 
 	"drover/app/internal/view"
@@ -15,7 +14,7 @@ type Changes struct{ *App }
 
 // Menu offers to stop a task, or to run it again.
 func (c Changes) Menu(run api.RunID, t api.Task) []view.Action {
-	again := api.Change{Run: run, Retry: &api.Selection{Tasks: []int{t.Index}}}
+	again := api.Change{Run: run, Retry: view.Only(t)}
 	unsuccessful := t.State.Ended() && t.State != api.Succeeded
 	return append(c.stops(run, t, "the task"),
 		c.offer("Continue the task", t.State == api.Stopped, again),
@@ -25,7 +24,7 @@ func (c Changes) Menu(run api.RunID, t api.Task) []view.Action {
 // stops offers to stop a task, which the labels call by the given name, or all that share one of its values.
 func (c Changes) stops(run api.RunID, t api.Task, name string) []view.Action {
 	return []view.Action{
-		c.offer("Stop "+name, !t.State.Ended(), api.Change{Run: run, Stop: &api.Selection{Tasks: []int{t.Index}}}),
+		c.offer("Stop "+name, !t.State.Ended(), api.Change{Run: run, Stop: view.Only(t)}),
 		{Label: "Stop all with this value…", Do: view.If(len(t.Values) > 0, c.byValue(run, t, true))},
 	}
 }
@@ -77,7 +76,7 @@ func newValueChange(a *App, r api.Report, t api.Task, stops bool) *ValueChange {
 		d.Title, d.Verb = "Stop all tasks with this value", "Stop them"
 		d.keys = view.KeysOf(t.Values, r.Steering.Axes)
 	} else {
-		d.Title, d.Verb = "Retry task "+strconv.Itoa(t.Index)+" with a changed value", "Retry"
+		d.Title, d.Verb = "Retry task "+t.Name()+" with a changed value", "Retry"
 		d.keys, d.known = view.Changeable(r)
 	}
 	if len(d.keys) > 0 {
@@ -97,7 +96,7 @@ func (d *ValueChange) Keys() []view.Action {
 // Update previews the change.
 func (d *ValueChange) Update() {
 	assignment := []string{strings.TrimSpace(d.Key) + "=" + d.Value}
-	change := api.Change{Run: d.run, Set: assignment, Retry: &api.Selection{Tasks: []int{d.task.Index}}}
+	change := api.Change{Run: d.run, Set: assignment, Retry: view.Only(d.task)}
 	ok := d.Key != "" && d.Value != "" && d.Value != d.known[d.Key]
 	if d.stops {
 		change, ok = api.Change{Run: d.run, Stop: &api.Selection{Where: assignment}}, d.Key != ""

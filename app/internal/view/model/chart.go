@@ -28,7 +28,8 @@ const (
 type Chart struct {
 	board *Leaderboard
 	// Kind is the user's choice, if they have made one.
-	Kind ChartKind
+	Kind    ChartKind
+	Cutoffs Cutoffs
 
 	drawn           ChartKind
 	metric, against string
@@ -51,6 +52,14 @@ type Drawing struct {
 	plot.Figure
 	Kind ChartKind
 	Note string
+}
+
+// MetricAxis is the axis along which the metric runs.
+func (d Drawing) MetricAxis() plot.Axis {
+	if d.Kind == HistogramChart {
+		return d.X
+	}
+	return d.Y
 }
 
 // Kinds offers the kinds of chart.
@@ -141,7 +150,7 @@ func (c *Chart) Rescale(logarithmic bool) {
 func (c *Chart) Load(size plot.Size) async.Result[Drawing] {
 	b := c.board
 	key := chartKey{c.Kind, c.Metric(), c.Against(), c.scale, size, b.arranged, b.chosen}
-	a := artist{key, b.Table, b.Run.ID, b.lit(), b.Client.Curves}
+	a := artist{key, b.Table, b.tasks.Rows, b.Run.ID, b.lit(), b.Client.Curves}
 	if b.onlyInLogs() {
 		pattern := b.Report().Value.Plot.Pattern
 		a.curves = func(ctx context.Context, q api.CurveQuery) ([]api.Curve, error) {

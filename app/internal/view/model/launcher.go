@@ -28,6 +28,8 @@ type Launcher struct {
 	// Run submits the run, and is nil while a submission is under way.
 	Run  func()
 	Card view.Scroll
+	// Redo is set while a past run is being edited.
+	Redo *Redo
 
 	// panelMemory is the panel's own field for GPU memory. If there is one, it replaces memory.
 	folder, output, memory, panelMemory *Field
@@ -67,10 +69,9 @@ func newLauncher(a *App, last prefs.Form) *Launcher {
 
 // CommonFields returns the fields that every run has.
 func (l *Launcher) CommonFields() []*Field {
-	if l.panelMemory != nil {
-		return []*Field{l.folder, l.output}
-	}
-	return []*Field{l.folder, l.memory, l.output}
+	return view.Filter([]*Field{l.folder, l.memory, l.output}, func(d *Field) bool {
+		return (d != l.memory || l.panelMemory == nil) && (d != l.output || !l.Redo.InPlace())
+	})
 }
 
 func (l *Launcher) submission(source runfile.Source) api.Submission {
@@ -84,7 +85,7 @@ func (l *Launcher) submission(source runfile.Source) api.Submission {
 	set("profile", l.profile)
 	set("strategy", string(l.strategy))
 	set(l.memory.Name, l.memory.Text)
-	if !l.output.empty() {
+	if !l.output.empty() && !l.Redo.InPlace() {
 		s.Output = view.Resolve(s.Dir, l.output.Text)
 	}
 	return s
@@ -105,6 +106,9 @@ func (l *Launcher) check(source runfile.Source, err error) {
 	if complete {
 		err = l.preview(s, key)
 	}
+	if l.Redo.InPlace() {
+		l.redo(s.Source, err == nil)
+	}
 	l.Obstacle = notice(Bad, message(err))
 	l.Fault, _ = errors.AsType[*runfile.Error](err)
 }
@@ -124,7 +128,7 @@ func (l *Launcher) preview(s api.Submission, key string) error {
 	if key == l.refused {
 		err = cmp.Or(err, l.refusal)
 	}
-	if err == nil && checked.Current {
+	if err == nil && checked.Current && !l.Redo.InPlace() {
 		plan := func(ctx context.Context, _ string) (api.Plan, error) { return l.Client.Plan(ctx, s) }
 		planned := l.planned.Get(l.loop, key, l.edits()+uint64(len(l.Overview.Workers)), plan)
 		l.Plan = planned.Value
@@ -137,13 +141,17 @@ func (l *Launcher) submit(s api.Submission, key string) {
 	l.submitting = async.Do(l.loop, l.Client.Submit, s, func(run api.Run, err error) {
 		l.refused, l.refusal = key, err
 		if err == nil {
-			l.insisted = false
-			l.output.Text = ""
-			l.remember()
-			l.refresh()
-			l.Monitor.Show(run)
+			l.started(run)
 		}
 	})
+}
+
+func (l *Launcher) started(run api.Run) {
+	l.insisted, l.Redo = false, nil
+	l.output.Text = ""
+	l.remember()
+	l.refresh()
+	l.Monitor.Show(run)
 }
 
 // Where names the chosen profile.

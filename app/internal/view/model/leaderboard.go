@@ -93,7 +93,7 @@ func (b *Leaderboard) Sort(c leaderboard.Column) {
 // MeanMenu offers a row for each task, or for each mean over a key.
 func (b *Leaderboard) MeanMenu() []view.Action {
 	return view.Map(append([]string{""}, b.tasks.MeanKeys()...), func(key string) view.Action {
-		return view.Action{Label: RowsName(key), Selected: key == b.wanted.over, Do: func() {
+		return view.Action{Label: b.RowsName(key), Selected: key == b.wanted.over, Do: func() {
 			b.wanted.over = key
 			b.chosen = [plot.Colors]choice{}
 		}}
@@ -101,11 +101,19 @@ func (b *Leaderboard) MeanMenu() []view.Action {
 }
 
 // RowsName says what the rows are.
-func RowsName(over string) string {
-	if over == "" {
-		return "Each task"
+func (v *OpenRun) RowsName(over string) string {
+	switch {
+	case over != "":
+		return "Mean over " + over
+	case v.Run.Steps != nil:
+		return "Each item"
 	}
-	return "Mean over " + over
+	return "Each task"
+}
+
+// Partial reports whether the run has rows that the table does not hold.
+func (b *Leaderboard) Partial() bool {
+	return len(b.tasks.Rows) == MaxBoardTasks && b.Run.Counts.Total > MaxBoardTasks
 }
 
 // lit returns the rows that have a colour.
@@ -135,12 +143,12 @@ func (b *Leaderboard) Tap(row *leaderboard.Row) {
 	}
 	free := slices.Index(b.chosen[:], choice{})
 	b.chosen[(free+plot.Colors)%plot.Colors] = this
-	b.Selection.Pick(api.Task{Index: row.Index})
+	b.Selection.Pick(row.Task())
 }
 
 // Menu offers what can be done with a row's tasks.
 func (b *Leaderboard) Menu(row *leaderboard.Row) []view.Action {
-	t := api.Task{Index: row.Index, State: row.State, Values: row.Values}
+	t := row.Task()
 	if row.Mean == nil {
 		return slices.Concat(b.Changes.Menu(b.Run.ID, t), []view.Action{{}}, b.Selection.openers(t))
 	}

@@ -64,11 +64,12 @@ func (l *Library) panel(name string) (StoredPanel, bool) {
 	return view.Find(l.Panels, func(p StoredPanel) bool { return p.Name == name })
 }
 
-// OpenForm shows a panel's form as the user left it.
+// OpenForm shows a panel's form as the user left it, for a new run.
 func (l *Library) OpenForm(name string) {
 	if l.forms[name] == nil {
 		l.fillForm(name, l.Prefs.Forms[name])
 	}
+	l.forms[name].Redo = nil
 	l.Page = l.forms[name]
 }
 

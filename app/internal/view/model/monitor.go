@@ -1,8 +1,8 @@
 package model
 
 import (
+	"context"
 	"fmt"
-	"strconv"
 	"time"
 
 	"drover/app/internal/view"
@@ -21,6 +21,7 @@ const (
 	GPUsTab     Tab = "GPUs"
 	TasksTab    Tab = "Tasks"
 	BoardTab    Tab = "Leaderboard"
+	GalleryTab  Tab = "Gallery"
 	LogTab      Tab = "Log"
 	TimelineTab Tab = "Timeline"
 	ResultsTab  Tab = "Results"
@@ -94,8 +95,8 @@ func (m *Monitor) Update() {
 
 // Tabs returns the row of tabs.
 func (m *Monitor) Tabs() []view.Action {
-	return view.Among(&m.Tab, OverviewTab, GPUsTab, TasksTab, BoardTab, LogTab, TimelineTab, ResultsTab, ReportTab,
-		TuneTab, TimeoutsTab)
+	return view.Among(&m.Tab, OverviewTab, GPUsTab, TasksTab, BoardTab, GalleryTab, LogTab, TimelineTab, ResultsTab,
+		ReportTab, TuneTab, TimeoutsTab)
 }
 
 // RunMenu offers the latest runs.
@@ -128,7 +129,7 @@ func (m *Monitor) Pick(a *api.Attempt) {
 // TileMenu offers what can be done with a tile.
 func (m *Monitor) TileMenu(t *view.Tile) (choices []view.Action) {
 	for _, a := range t.Attempts {
-		task := "task " + strconv.Itoa(a.Index)
+		task := "task " + a.Name()
 		choices = append(choices, view.Action{Label: "Show the log of " + task, Do: func() {
 			m.Pick(a)
 			m.Tab = LogTab
@@ -151,8 +152,15 @@ func (m *Monitor) Extend(a *api.Attempt) view.Action {
 	longer := view.Longer(a.Deadline.Limit)
 	change := api.TimeoutChange{Scope: api.Scope{Run: a.Run}, Set: timeouts.Values{name: longer}}
 	tip := fmt.Sprintf("Double the %s timeout for all tasks of this run", name)
+	raise := func(ctx context.Context, step string) (time.Duration, error) {
+		if step != "" {
+			return view.Raise(ctx, m.Client, a.Run, name, step)
+		}
+		_, err := m.Client.SetTimeouts(ctx, change)
+		return longer, err
+	}
 	return view.Action{Label: "Extend", Tip: tip, Do: func() {
-		ask(m.App, m.Client.SetTimeouts, change, func([]api.Timeout) { m.sayRaised(name, longer) })
+		ask(m.App, raise, a.Step, func(raised time.Duration) { m.sayRaised(name, raised) })
 	}}
 }
 

@@ -31,7 +31,7 @@ func (p *Proposal) update(a *App, ok bool, change api.Change, done func()) {
 		p.Impact, p.Problem = api.Impact{}, ""
 		return
 	}
-	key := fmt.Sprintf("%q %q %v %v", change.Add, change.Set, change.Stop, change.Retry)
+	key := fmt.Sprintf("%q %q %v %v %#v", change.Add, change.Set, change.Stop, change.Retry, change.Redo)
 	p.preview.Settle = typingPause
 	got := p.preview.Get(a.loop, key, a.runsStamp(), func(ctx context.Context, _ string) (api.Impact, error) {
 		return a.Client.PreviewChange(ctx, change)

@@ -3,7 +3,6 @@ package model
 import (
 	"context"
 	"path"
-	"strings"
 
 	"drover/app/internal/view"
 	"drover/app/internal/view/async"
@@ -14,9 +13,9 @@ import (
 // Results is the tab that shows a run's files: pictures as pictures, and the rest as text.
 type Results struct {
 	*OpenRun
-	// Entries are the files of the run and of task Index.
+	// Entries are the files of the run and of Task.
 	Entries []preview.Entry
-	Index   int
+	Task    api.Task
 	// Chosen is the path that the user picked. Shown is that file, or else the most telling one.
 	Chosen string
 	Shown  preview.Entry
@@ -29,7 +28,9 @@ type Results struct {
 	Contrast  preview.Contrast
 	HidePeaks bool
 
-	listed   async.Value[int, []preview.Entry]
+	listed async.Value[string, []preview.Entry]
+	// dir is the folder of the task that Entries were listed for.
+	dir      string
 	pictured string
 	picture  async.Value[pictureKey, preview.Picture]
 	peaks    async.Value[preview.Entry, []preview.Peak]
@@ -44,11 +45,14 @@ type pictureKey struct {
 // Load lists the files, and picks the one to show. The last list stays while the next one loads.
 func (r *Results) Load() async.Result[[]preview.Entry] {
 	id := r.Run.ID
-	r.Index = r.Selection.Task().Index
-	load := func(ctx context.Context, task int) ([]preview.Entry, error) {
-		return preview.List(ctx, r.Client, id, task)
+	r.Task = r.Selection.Task()
+	load := func(ctx context.Context, dir string) ([]preview.Entry, error) {
+		return preview.List(ctx, r.Client, id, dir)
 	}
-	got := r.listed.Get(r.loop, r.Index, r.whileLive(r.slowly()), load)
+	got := r.listed.Get(r.loop, r.Task.Dir(), r.whileLive(r.slowly()), load)
+	if got.Current {
+		r.dir = r.Task.Dir()
+	}
 	got.Current = got.Current || got.Value != nil
 	r.Entries = got.Value
 	r.Shown = r.choose()
@@ -62,8 +66,10 @@ func (r *Results) Load() async.Result[[]preview.Entry] {
 func (r *Results) choose() preview.Entry {
 	for _, match := range []func(preview.Entry) bool{
 		func(e preview.Entry) bool { return e.Path == r.Chosen },
+		func(e preview.Entry) bool { return e.Name == path.Base(r.Chosen) && path.Dir(e.Path) == r.dir },
+		// In a run with steps, the user has come for the task's own picture.
 		func(e preview.Entry) bool {
-			return e.Name == path.Base(r.Chosen) && strings.HasPrefix(e.Path, "tasks/")
+			return r.Task.Step != "" && path.Dir(e.Path) == r.dir && preview.IsPicture(e.Name)
 		},
 		func(e preview.Entry) bool { return preview.IsPicture(e.Name) },
 	} {
@@ -76,8 +82,8 @@ func (r *Results) choose() preview.Entry {
 
 // Step returns what selects a neighbouring task, or nil if there is none.
 func (r *Results) Step(by int) func() {
-	to := r.Index + by
-	return view.If(to >= 0 && to < r.Run.Counts.Total, func() { r.Selection.Pick(api.Task{Index: to}) })
+	to := api.Task{Step: r.Task.Step, Index: r.Task.Index + by}
+	return view.If(to.Index >= 0 && to.Index < view.CountsOf(r.Run, to.Step).Total, func() { r.Selection.Pick(to) })
 }
 
 // Picture loads the shown file. The last picture stays while the next one loads, so that slices do not flicker.

@@ -22,6 +22,7 @@ type OpenRun struct {
 	Selection Selection
 	Tasks     Tasks
 	Board     Leaderboard
+	Gallery   Gallery
 	Tune      Tune
 	Results   Results
 	Timeouts  Timeouts
@@ -37,7 +38,8 @@ func newOpenRun(a *App, id api.RunID) *OpenRun {
 	v.Selection = Selection{OpenRun: v, Log: Log{App: a}}
 	v.Tasks = Tasks{OpenRun: v}
 	v.Results = Results{OpenRun: v, Text: Log{App: a}, Contrast: preview.Auto}
-	v.Board = Leaderboard{OpenRun: v, Chart: Chart{board: &v.Board}}
+	v.Board = Leaderboard{OpenRun: v, Chart: Chart{board: &v.Board, Cutoffs: Cutoffs{board: &v.Board}}}
+	v.Gallery.start(v)
 	v.Tune = newTune(v)
 	return v
 }
@@ -58,8 +60,9 @@ func (v *OpenRun) Report() async.Result[api.Report] {
 
 // Timeline loads the run's timeline.
 func (v *OpenRun) Timeline() async.Result[view.Timeline] {
+	steps := v.Run.Steps.All()
 	load := func(ctx context.Context, id api.RunID) (view.Timeline, error) {
-		return view.LoadTimeline(ctx, v.Client, id)
+		return view.LoadTimeline(ctx, v.Client, id, steps...)
 	}
 	return v.timeline.Get(v.loop, v.Run.ID, v.whileLive(v.slowly()), load)
 }
@@ -113,7 +116,7 @@ func (v *OpenRun) Alert() Notice {
 	case run.State.Ended() && !slices.Contains([]Tab{OverviewTab, TasksTab, ReportTab}, v.Monitor.Tab):
 		// The other tabs need the room, and the header says how the run ended.
 	case timedOut(failed):
-		return notice(Bad, fmt.Sprintf("Task %d %s.", failed.Index, failed.Reason), v.raise(failed.Timeout))
+		return notice(Bad, fmt.Sprintf("Task %s %s.", failed.Name(), failed.Reason), v.raise(failed.Timeout))
 	case view.Warned(run) && run.State != api.Paused && (run.State != api.Failed || run.Reason == ""):
 		return v.doubts()
 	case run.State != api.Succeeded && run.State != api.Cancelled:
@@ -126,8 +129,8 @@ func timedOut(t api.Task) bool { return t.Timeout == timeouts.Task || t.Timeout 
 
 func (v *OpenRun) deadline(a *api.Attempt, near int) Notice {
 	d := a.Deadline
-	const format = "Task %d reaches its %s timeout of %s in %s"
-	text := fmt.Sprintf(format, a.Index, d.Timeout, view.Time(d.Limit), view.Countdown(d.Left))
+	const format = "Task %s reaches its %s timeout of %s in %s"
+	text := fmt.Sprintf(format, a.Name(), d.Timeout, view.Time(d.Limit), view.Countdown(d.Left))
 	if near > 1 {
 		text += "; " + view.Count(near, "task") + " are close"
 	}
@@ -155,7 +158,7 @@ func (v *OpenRun) doubts() Notice {
 	if causes := v.Report().Value.Warnings; len(causes) > 0 && v.Monitor.Tab == OverviewTab {
 		text += ": " + causes[0].Reason
 	}
-	show := view.Action{Label: "Show them", Do: v.Tasks.lister("", "warning:")}
+	show := view.Action{Label: "Show them", Do: v.Tasks.lister("", "", "warning:")}
 	return notice(Doubt, view.Sentence(view.Join(text, v.Run.Warning)), show)
 }
 
@@ -171,10 +174,12 @@ type Cause struct {
 func (v *OpenRun) Causes() (causes []Cause) {
 	report := v.Report().Value
 	for _, c := range report.Failures {
-		causes = append(causes, Cause{Bad, c.Reason, c.Count, v.Tasks.lister(api.Failed, c.Reason)})
+		list := v.Tasks.lister(c.Step, api.Failed, c.Reason)
+		causes = append(causes, Cause{Bad, view.InStep(c.Step, c.Reason), c.Count, list})
 	}
 	for _, c := range report.Warnings {
-		causes = append(causes, Cause{Doubt, c.Reason, c.Count, v.Tasks.lister("", view.Warning(c.Reason))})
+		list := v.Tasks.lister(c.Step, "", view.Warning(c.Reason))
+		causes = append(causes, Cause{Doubt, view.InStep(c.Step, c.Reason), c.Count, list})
 	}
 	return causes
 }

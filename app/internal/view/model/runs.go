@@ -18,8 +18,8 @@ type Runs struct {
 	preparing *async.Job
 }
 
-func (r *Runs) control(run api.RunID, action api.Action, tasks ...int) {
-	ask(r.App, r.Client.Control, api.Control{Run: run, Action: action, Tasks: tasks}, nil)
+func (r *Runs) control(run api.RunID, action api.Action) {
+	ask(r.App, r.Client.Control, api.Control{Run: run, Action: action}, nil)
 }
 
 // Example starts the example. An attached master would not see its inputs, which are made on this machine.
@@ -60,10 +60,12 @@ func (r *Runs) Edit(run api.Run) view.Action {
 		if p, _ := r.Library.panel(run.Panel); p.Parsed != nil && p.Parsed.Runnable {
 			if filled, ok := view.Refill(p.Parsed, p.Text, report.RunFile); ok {
 				r.Library.fillForm(p.Name, filled)
+				r.Library.forms[p.Name].Redo = &Redo{Of: run}
 				return
 			}
 		}
-		r.Page = newRunFile(r.App, "Edit "+view.RunName(run), r.sourceOf(report))
+		file := newRunFile(r.App, "Edit "+view.RunName(run), r.sourceOf(report))
+		r.Page, file.Redo = file, &Redo{Of: run}
 	}
 	return view.Action{Label: "Edit and run", Do: func() { ask(r.App, r.Client.Report, run.ID, open) }}
 }

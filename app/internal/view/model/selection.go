@@ -29,7 +29,10 @@ type Selection struct {
 	fresh, failed async.Value[api.TaskQuery, api.TaskPage]
 	// stream is the log file that the user chose. Until then, the fuller one is shown.
 	stream string
-	fuller async.Value[int, string]
+	fuller async.Value[string, string]
+	// item is the one whose way is shown. A task that gathers is on the way of many.
+	item api.Task
+	way  async.Value[api.TaskQuery, api.TaskPage]
 }
 
 // Pick selects a task.
@@ -67,7 +70,7 @@ func (s *Selection) Task() api.Task {
 	}
 	var running *api.Task
 	for i, a := range s.Overview.Attempts {
-		if a.Run == s.Run.ID && a.Index == s.task.Index {
+		if a.Run == s.Run.ID && view.Same(&a.Task, &s.task) {
 			s.task = a.Task
 			return s.task
 		}
@@ -75,20 +78,47 @@ func (s *Selection) Task() api.Task {
 			running = &s.Overview.Attempts[i].Task
 		}
 	}
+	itself := api.TaskQuery{Step: s.task.Step, Offset: s.task.Index}
 	if !s.picked && running != nil && s.Heard.Sub(s.moved) >= dwell {
 		s.task, s.moved = *running, s.Heard
-	} else if t := s.loadOne(&s.fresh, api.TaskQuery{Offset: s.task.Index}, s.whileLive(s.often())); t.State != "" {
+	} else if t := s.loadOne(&s.fresh, itself, s.whileLive(s.often())); t.State != "" {
 		s.task = t
 	}
 	return s.task
 }
 
+// Item returns the item that the selected task belongs to, with its way. It has none in a run without steps.
+func (s *Selection) Item() api.Task {
+	if s.task.Step == "" {
+		return api.Task{}
+	}
+	q := api.TaskQuery{Items: true, Offset: s.task.Index}
+	if view.Passes(s.item.Way, s.task) {
+		q.Offset = s.item.Index
+	}
+	if item := s.loadOne(&s.way, q, s.whileLive(s.often())); item.Way != nil {
+		s.item = item
+	}
+	return s.item
+}
+
+// StageOpener returns a function that shows the task of one stage on the way of the item with an index.
+func (s *Selection) StageOpener(item int, way []api.Stage, at int, tab Tab) func() {
+	return func() {
+		if item != s.item.Index || s.item.Way == nil {
+			s.item = api.Task{Index: item, Way: way}
+		}
+		s.Opener(view.TaskAt(way[at]), tab)()
+	}
+}
+
 // Menu offers what can be done with a task.
 func (s *Selection) Menu(t api.Task) []view.Action {
 	control := func(ok bool, a api.Action) func() {
-		return view.If(ok, func() { s.Runs.control(s.Run.ID, a, t.Index) })
+		c := api.Control{Run: s.Run.ID, Action: a, Step: t.Step, Tasks: []int{t.Index}}
+		return view.If(ok, func() { ask(s.App, s.Client.Control, c, nil) })
 	}
-	folder := path.Join(s.Run.Output, api.TaskDir(t.Index))
+	folder := path.Join(s.Run.Output, t.Dir())
 	return slices.Concat(s.openers(t), []view.Action{
 		{Label: "Open its folder", Do: view.If(t.Attempts > 0, func() { s.Files.openFolder(folder) })},
 		{},
@@ -127,8 +157,8 @@ func (s *Selection) Notes() []Notice {
 	return []Notice{why}
 }
 
-func logPath(run api.RunID, task int, name string) api.RunPath {
-	return api.RunPath{Run: run, Path: path.Join(api.TaskDir(task), name)}
+func logPath(run api.RunID, t api.Task, name string) api.RunPath {
+	return api.RunPath{Run: run, Path: path.Join(t.Dir(), name)}
 }
 
 // OpenLog loads a log of the selected task. It returns the choice of streams, and whether Log is ready to be shown.
@@ -136,13 +166,13 @@ func (s *Selection) OpenLog() (streams []view.Action, known bool) {
 	run, t := s.Run.ID, s.task
 	name := s.stream
 	if name == "" {
-		load := func(ctx context.Context, _ int) (string, error) { return fullerLog(ctx, s.Client, run, t), nil }
-		got := s.fuller.Get(s.loop, t.Index, s.whileLive(s.slowly()), load)
+		load := func(ctx context.Context, _ string) (string, error) { return fullerLog(ctx, s.Client, run, t), nil }
+		got := s.fuller.Get(s.loop, t.Dir(), s.whileLive(s.slowly()), load)
 		name, known = got.Value, got.Current
 	}
 	known = known || s.stream != ""
 	if known {
-		s.Log.update(logPath(run, t.Index, name), s.whileLive(s.often())+uint64(t.Attempts))
+		s.Log.update(logPath(run, t, name), s.whileLive(s.often())+uint64(t.Attempts))
 	}
 	return []view.Action{
 		{Label: "stdout", Selected: name != api.StderrLog, Do: func() { s.stream = api.StdoutLog }},
@@ -154,7 +184,7 @@ func (s *Selection) OpenLog() (streams []view.Action, known bool) {
 func fullerLog(ctx context.Context, c api.Client, run api.RunID, t api.Task) string {
 	size := func(name string) int64 {
 		// The pane reports a log that cannot be read.
-		chunk, _ := c.ReadFile(ctx, api.ReadQuery{RunPath: logPath(run, t.Index, name), Limit: 1})
+		chunk, _ := c.ReadFile(ctx, api.ReadQuery{RunPath: logPath(run, t, name), Limit: 1})
 		return chunk.Size
 	}
 	if stderr := size(api.StderrLog); stderr > size(api.StdoutLog) || stderr > 0 && t.State == api.Failed {

@@ -1,7 +1,9 @@
 package model
 
 import (
+	"path"
 	"slices"
+	"strings"
 
 	"drover/app/internal/leaderboard"
 )
@@ -27,6 +29,8 @@ type Standings struct {
 	stamp    uint64
 	arranged arrangement
 	rows     map[int]*leaderboard.Row
+	// folders holds, for a key whose values are paths, the folder that all share. Its cells leave that out.
+	folders map[string]string
 }
 
 func arrange(t leaderboard.Table, how arrangement) (leaderboard.Table, leaderboard.Order) {
@@ -47,6 +51,10 @@ func standingsOf(tasks leaderboard.Table, how arrangement, stamp uint64) Standin
 	if len(s.Table.Metrics) > 0 {
 		s.bringForward(leaderboard.Column{Kind: leaderboard.Metric, Name: s.Table.Metrics[0]})
 	}
+	s.folders = map[string]string{}
+	for _, key := range s.Table.Keys {
+		s.folders[key] = sharedFolder(s.Table.Rows, key)
+	}
 	s.Widest = make([]string, len(s.Columns))
 	for at, row := range s.Table.Rows {
 		s.rows[row.Index] = row
@@ -55,12 +63,33 @@ func standingsOf(tasks leaderboard.Table, how arrangement, stamp uint64) Standin
 			continue
 		}
 		for i, c := range s.Columns {
-			if text := row.Text(c); len(text) > len(s.Widest[i]) {
+			if text := s.Text(row, c); len(text) > len(s.Widest[i]) {
 				s.Widest[i] = text
 			}
 		}
 	}
 	return s
+}
+
+// Text is a cell as it is shown.
+func (s *Standings) Text(row *leaderboard.Row, c leaderboard.Column) string {
+	if c.Kind != leaderboard.Value {
+		return row.Text(c)
+	}
+	return strings.TrimPrefix(row.Text(c), s.folders[c.Name])
+}
+
+func sharedFolder(rows []*leaderboard.Row, key string) (folder string) {
+	if len(rows) == 0 || !strings.HasPrefix(rows[0].Values[key], "/") {
+		return ""
+	}
+	folder = rows[0].Values[key]
+	for _, row := range rows {
+		for value := row.Values[key]; folder != "" && (value == folder || !strings.HasPrefix(value, folder)); {
+			folder, _ = path.Split(strings.TrimSuffix(folder, "/"))
+		}
+	}
+	return folder
 }
 
 // bringForward keeps many values from pushing the main metric out of sight, and many metrics a mean's note.

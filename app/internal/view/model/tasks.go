@@ -36,6 +36,9 @@ type taskPage struct {
 
 // Load fetches the rows that a table of the given height shows.
 func (t *Tasks) Load(height float32) {
+	if !slices.ContainsFunc(t.Run.Steps.All(), func(s api.RunStep) bool { return s.Name == t.Query.Step }) {
+		t.Query.Step = "" // a redo may remove a step
+	}
 	q := t.Query
 	q.Run = t.Run.ID
 	q.Offset = int(t.Scroll.Offset/RowHeight) / pageRows * pageRows
@@ -63,7 +66,7 @@ func (t *Tasks) Row(i int) (task api.Task, loaded bool) {
 	}
 	task = t.page.Tasks[i]
 	for i := 0; task.State == api.Running && i < len(t.Overview.Attempts); i++ {
-		if a := &t.Overview.Attempts[i]; a.Index == task.Index && a.Run == t.Run.ID {
+		if a := &t.Overview.Attempts[i]; view.Same(&a.Task, &task) && a.Run == t.Run.ID {
 			return a.Task, true
 		}
 	}
@@ -72,8 +75,26 @@ func (t *Tasks) Row(i int) (task api.Task, loaded bool) {
 
 // States returns the choice of which tasks to list.
 func (t *Tasks) States() []view.Action {
-	return view.AmongOr("all", &t.Query.State, api.Waiting, api.Running, api.Succeeded, api.Stopped, api.Failed,
-		api.Cancelled)
+	states := []api.State{api.Waiting, api.Running, api.Succeeded, api.Stopped}
+	if t.Run.Counts.Rejected > 0 || t.Query.State == api.Rejected {
+		states = append(states, api.Rejected)
+	}
+	return view.AmongOr("all", &t.Query.State, append(states, api.Failed, api.Cancelled)...)
+}
+
+// Filter returns the action that lists only the tasks of one step, or all again if they are listed.
+func (t *Tasks) Filter(step string) view.Action {
+	listed := t.Monitor.Tab == OverviewTab || t.Monitor.Tab == TasksTab
+	selected := listed && t.Query.Step == step
+	return view.Action{Label: "Step " + step, Selected: selected, Do: func() {
+		t.Query.Step, t.Scroll.Offset = step, 0
+		if selected {
+			t.Query.Step = ""
+		}
+		if !listed {
+			t.Monitor.Tab = TasksTab
+		}
+	}}
 }
 
 // Sort orders the rows, or reverses them if they are in that order already.
@@ -83,16 +104,16 @@ func (t *Tasks) Sort(order api.TaskOrder) {
 }
 
 // lister returns a function that shows the table with a filter.
-func (t *Tasks) lister(state api.State, text string) func() {
+func (t *Tasks) lister(step string, state api.State, text string) func() {
 	return func() {
-		t.Query.State, t.Query.Text = state, text
+		t.Query.Step, t.Query.State, t.Query.Text = step, state, text
 		t.Monitor.Tab = TasksTab
 	}
 }
 
 // Tap selects a task. A second tap opens its log.
 func (t *Tasks) Tap(task api.Task) {
-	if t.Selection.picked && t.Selection.task.Index == task.Index {
+	if t.Selection.picked && view.Same(&t.Selection.task, &task) {
 		t.Monitor.Tab = LogTab
 	}
 	t.Selection.Pick(task)
@@ -101,7 +122,7 @@ func (t *Tasks) Tap(task api.Task) {
 // Step moves the selection by some rows. If the selected task is not loaded, it selects the top row.
 func (t *Tasks) Step(by int) {
 	next := int(t.Scroll.Offset / RowHeight)
-	selected := func(row api.Task) bool { return row.Index == t.Selection.task.Index }
+	selected := func(row api.Task) bool { return view.Same(&row, &t.Selection.task) }
 	if i := slices.IndexFunc(t.page.Tasks, selected); i >= 0 {
 		next = t.page.offset + i + by
 	}

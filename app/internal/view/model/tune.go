@@ -3,6 +3,8 @@ package model
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,9 +20,11 @@ type Tune struct {
 	Steering api.Steering
 	Add, Set Assignment
 	// Knobs are the run's name and limits.
-	Knobs  []*Knob
-	Goal   Goal
-	Scroll view.Scroll
+	Knobs []*Knob
+	// Cutoffs has a knob for each step that has reported a metric, or has a cut-off.
+	Cutoffs []*Knob
+	Goal    Goal
+	Scroll  view.Scroll
 
 	settings async.Value[string, runSettings]
 }
@@ -95,8 +99,31 @@ func (t *Tune) Load() async.Result[api.Report] {
 	for i, inForce := range []string{report.Name, blank(s.MaxRunning), blank(s.MaxFailures), blank(s.Priority)} {
 		t.Knobs[i].follow(t.OpenRun, inForce)
 	}
+	t.followCutoffs()
 	t.Goal.follow(t.OpenRun, Rule{s.Metric, s.Over, s.Goal == "max", s.StopEarly})
 	return got
+}
+
+func (t *Tune) followCutoffs() {
+	before := t.Cutoffs
+	t.Cutoffs = nil
+	for _, c := range t.Steering.Cutoffs {
+		if c.Keep == "" && len(c.Metrics) == 0 {
+			continue
+		}
+		k, known := view.Find(before, func(k *Knob) bool { return k.key == c.Key })
+		if !known {
+			k = &Knob{key: c.Key, Label: "Keep if", Hint: "keep all"}
+		}
+		if c.Step != "" {
+			k.Label = "Keep in " + c.Step
+		}
+		if names := slices.Sorted(maps.Values(c.Metrics)); len(names) > 0 {
+			k.Help = "A condition on " + strings.Join(names, ", ") + ". Nothing that is judged runs again."
+		}
+		k.follow(t.OpenRun, c.Keep)
+		t.Cutoffs = append(t.Cutoffs, k)
+	}
 }
 
 func (a *Assignment) typed() bool    { return a.Key != "" && strings.TrimSpace(a.Value) != "" }
@@ -118,6 +145,8 @@ func (k *Knob) follow(v *OpenRun, inForce string) {
 	value, differs := cmp.Or(text, "0"), cmp.Or(text, "0") != cmp.Or(inForce, "0")
 	if k.key == "name" {
 		value, differs = runfile.Quote(text), text != inForce && text != ""
+	} else if strings.HasSuffix(k.key, "keep") {
+		value, differs = runfile.Quote(text), text != strings.TrimSpace(inForce)
 	}
 	k.update(v.App, differs, api.Change{Run: v.Run.ID, Set: []string{k.key + "=" + value}}, func() {})
 }
@@ -165,7 +194,7 @@ func maximizes(s api.Steering, metric string) bool {
 // OverMenu offers to compare single tasks, or their means over a key.
 func (t *Tune) OverMenu() []view.Action {
 	return view.Map(append([]string{""}, t.Steering.Axes...), func(key string) view.Action {
-		return view.Choice(RowsName(key), &t.Goal.Over, key)
+		return view.Choice(t.RowsName(key), &t.Goal.Over, key)
 	})
 }
 
@@ -173,10 +202,10 @@ func (t *Tune) OverMenu() []view.Action {
 func (t *Tune) Release() view.Action {
 	const label = "Pause and free the GPUs"
 	run, text := t.Run, "No other task starts until you click Resume."
-	tasks := map[int]bool{}
+	tasks := map[string]bool{}
 	for i := range t.Overview.Attempts {
 		if a := &t.Overview.Attempts[i]; a.Run == run.ID {
-			tasks[a.Index] = true
+			tasks[a.Name()] = true
 		}
 	}
 	holding := len(tasks)

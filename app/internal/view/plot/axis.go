@@ -92,6 +92,18 @@ func (a Axis) unscaled(v float64) float64 {
 // At returns a number's place. It is not finite for a number that has no place.
 func (a Axis) At(v float64) float32 { return float32((a.scaled(v) - a.low) / (a.high - a.low)) }
 
+// Near returns a round number that is within half a percent of the axis from a place.
+func (a Axis) Near(at float32) float64 {
+	number := func(at float32) float64 { return a.unscaled(a.low + float64(at)*(a.high-a.low)) }
+	unit := math.Pow(10, math.Floor(math.Log10(number(at+0.01)-number(at))))
+	// Writing it out drops the error of the multiplication.
+	round, _ := strconv.ParseFloat(strconv.FormatFloat(math.Round(number(at)/unit)*unit, 'g', 12, 64), 64)
+	if !view.Finite(round) {
+		return number(at)
+	}
+	return round + 0
+}
+
 func (a *Axis) tick(values []float64) {
 	a.Ticks = nil
 	for _, v := range values {

@@ -52,7 +52,7 @@ func (f *Figure) curve(id int, light Light, points []Point) {
 		f.Diverged++
 	}
 	width := float32(1)
-	if light != 0 {
+	if light.lit() {
 		width = 2
 	}
 	var end *Point

@@ -13,11 +13,16 @@ const Colors = 6
 // A Light is a colour from 1 to [Colors], or 0 for the grey of all that is not lit.
 type Light int
 
+// Rejected is the light of what a cut-off has rejected, unless that is lit.
+const Rejected Light = Colors + 1
+
+func (l Light) lit() bool { return l != 0 && l != Rejected }
+
 // A Figure is a plot, ready to be painted.
 type Figure struct {
 	X, Y Axis
 	// Layers holds a mask of Size for each Light that is in use.
-	Layers [Colors + 1]*image.Alpha
+	Layers [Rejected + 1]*image.Alpha
 	Size   Size
 	Marks  []Mark
 	Bars   []Bar

@@ -47,16 +47,16 @@ func Scatter(key, title string, dots []Dot, scale Scale, size Size) Figure {
 			continue
 		}
 		f.Drawn++
-		if d.Light != 0 {
+		if d.Light.lit() {
 			f.dot(d.Light, at, 5, d.Final)
 		} else {
-			f.dot(0, at, radius, d.Final)
+			f.dot(d.Light, at, radius, d.Final)
 		}
 		if d.Spread > 0 && view.Finite(d.Number+d.Spread) {
 			low := f.Y.At(max(d.Number-d.Spread, whole.Low))
 			f.line(d.Light, Point{at.X, low}, Point{at.X, f.Y.At(d.Number + d.Spread)}, 1.3)
 		}
-		if d.Light != 0 || len(dots) <= maxMarks {
+		if d.Light.lit() || len(dots) <= maxMarks {
 			f.Marks = append(f.Marks, Mark{at, d.ID, d.Light})
 		}
 	}

@@ -21,9 +21,9 @@ const (
 	samples = 1 << 16
 )
 
-func binning(length int) int { return (length + maxSide - 1) / maxSide }
+func binning(length, side int) int { return (length + side - 1) / side }
 
-func loadArray(source io.ReaderAt, size int64, slice int, contrast Contrast) (Picture, error) {
+func loadArray(source io.ReaderAt, size int64, slice, side int, contrast Contrast) (Picture, error) {
 	r, err := array.NewReader(source, size)
 	if err != nil {
 		return Picture{}, err
@@ -42,7 +42,7 @@ func loadArray(source io.ReaderAt, size int64, slice int, contrast Contrast) (Pi
 	if size := r.Geometry.PixelSize[0]; size > 0 {
 		p.About += fmt.Sprintf(", %.4g Å/pixel", size)
 	}
-	values, width, err := readBinned(r, p)
+	values, width, err := readBinned(r, p, side)
 	if err != nil {
 		return Picture{}, err
 	}
@@ -55,8 +55,8 @@ func loadArray(source io.ReaderAt, size int64, slice int, contrast Contrast) (Pi
 }
 
 // readBinned returns the picture's slice, averaged down, and its width. A bin with no finite value is NaN.
-func readBinned(r *array.Reader, p Picture) ([]float32, int, error) {
-	across, down := binning(p.Width), binning(p.Height)
+func readBinned(r *array.Reader, p Picture, side int) ([]float32, int, error) {
+	across, down := binning(p.Width, side), binning(p.Height, side)
 	width, height := (p.Width+across-1)/across, (p.Height+down-1)/down
 	sums, counts := make([]float32, width*height), make([]float32, width*height)
 	plane := p.Width * p.Height

@@ -22,23 +22,26 @@ type Entry struct {
 }
 
 // List returns the files of a run that are worth a look: its results, merged ones,
-// those of one task, and those of the run itself. Pictures come first in each.
-func List(ctx context.Context, files api.Files, run api.RunID, task int) ([]Entry, error) {
+// those in one task's folder, and those of the run itself. Pictures come first in each.
+func List(ctx context.Context, files api.Files, run api.RunID, taskDir string) ([]Entry, error) {
 	var entries []Entry
-	for _, dir := range []string{"results", "merged", api.TaskDir(task), ""} {
-		found, err := files.ListFiles(ctx, api.RunPath{Run: run, Path: dir})
+	for _, dir := range []string{"results", "merged", taskDir, ""} {
+		found, err := listDir(ctx, files, api.RunPath{Run: run, Path: dir})
 		if err != nil && dir == "" { // the others need not exist
 			return nil, err
 		}
-		found = view.Filter(found, func(f api.File) bool { return !f.Dir && !strings.HasPrefix(f.Name, ".") })
-		slices.SortFunc(found, func(a, b api.File) int {
-			return cmp.Or(rank(a.Name)-rank(b.Name), view.Natural(a.Name, b.Name))
-		})
-		for _, f := range found {
-			entries = append(entries, Entry{path.Join(dir, f.Name), f})
-		}
+		entries = append(entries, found...)
 	}
 	return entries, nil
+}
+
+func listDir(ctx context.Context, files api.Files, dir api.RunPath) ([]Entry, error) {
+	found, err := files.ListFiles(ctx, dir)
+	found = view.Filter(found, func(f api.File) bool { return !f.Dir && !strings.HasPrefix(f.Name, ".") })
+	slices.SortFunc(found, func(a, b api.File) int {
+		return cmp.Or(rank(a.Name)-rank(b.Name), view.Natural(a.Name, b.Name))
+	})
+	return view.Map(found, func(f api.File) Entry { return Entry{path.Join(dir.Path, f.Name), f} }), err
 }
 
 func rank(name string) int {

@@ -58,6 +58,13 @@ func IsPicture(name string) bool {
 
 // Load reads one slice of a file.
 func Load(ctx context.Context, files api.Files, p api.RunPath, slice int, contrast Contrast) (Picture, error) {
+	return loadWithin(ctx, files, p, slice, maxSide, contrast)
+}
+
+// loadWithin averages the picture down to at most side pixels along an edge.
+func loadWithin(ctx context.Context, files api.Files, p api.RunPath, slice, side int, contrast Contrast) (
+	Picture, error,
+) {
 	probe, err := files.ReadFile(ctx, api.ReadQuery{RunPath: p, Limit: 4})
 	if err != nil {
 		return Picture{}, err
@@ -67,9 +74,9 @@ func Load(ctx context.Context, files api.Files, p api.RunPath, slice int, contra
 	})
 	var picture Picture
 	if string(probe.Data) == "\x89PNG" {
-		picture, err = loadPNG(source, probe.Size)
+		picture, err = loadPNG(source, probe.Size, side)
 	} else {
-		picture, err = loadArray(source, probe.Size, slice, contrast)
+		picture, err = loadArray(source, probe.Size, slice, side, contrast)
 	}
 	if err != nil {
 		return Picture{}, fmt.Errorf("%s: %w", p.Path, err)
@@ -94,7 +101,7 @@ func (read remote) ReadAt(dst []byte, offset int64) (n int, err error) {
 	return n, nil
 }
 
-func loadPNG(source io.ReaderAt, size int64) (Picture, error) {
+func loadPNG(source io.ReaderAt, size int64, side int) (Picture, error) {
 	open := func() io.Reader { return bufio.NewReaderSize(io.NewSectionReader(source, 0, size), 256<<10) }
 	config, err := png.DecodeConfig(open())
 	if err != nil {
@@ -108,7 +115,7 @@ func loadPNG(source io.ReaderAt, size int64) (Picture, error) {
 	if err != nil {
 		return Picture{}, err
 	}
-	bin := binning(max(config.Width, config.Height))
+	bin := binning(max(config.Width, config.Height), side)
 	paper := image.NewRGBA(image.Rect(0, 0, max(1, config.Width/bin), max(1, config.Height/bin)))
 	// Plots are often black on a transparent background.
 	draw.Draw(paper, paper.Rect, image.White, image.Point{}, draw.Src)

@@ -25,9 +25,10 @@ func (f *Frame) Select(r Rect, name, value string, choices func() []Button) {
 // Tabs cuts a row of tabs off the left of row.
 func (f *Frame) Tabs(row *Rect, tabs []Button) {
 	f.Rule(*row)
+	squeeze := float32(int(max(0, f.TabsWidth(tabs...)-row.W)/float32(len(tabs)) + 0.99))
 	for _, tab := range tabs {
 		style := f.Muted().Centered()
-		r := row.CutLeft(f.TabsWidth(tab))
+		r := row.CutLeft(f.TabsWidth(tab) - squeeze)
 		if f.Pressable(r, tab.Label, tab.Selected, tab.Do) {
 			style.Color = f.Colors.Text
 		}

@@ -23,9 +23,9 @@ type Colors struct {
 	Page, Side, Card, Border, Track Color
 	Text, Muted                     Color
 	Accent, OnAccent                Color
-	// Busy, Good, Warn and Bad mark states. Stopped is neither good nor bad.
+	// Busy, Good, Warn and Bad mark states. Stopped and Rejected are neither good nor bad.
 	// Others marks other people's use of a GPU.
-	Busy, Good, Warn, Bad, Stopped, Others Color
+	Busy, Good, Warn, Bad, Stopped, Rejected, Others Color
 	// Series tells curves apart.
 	Series [plot.Colors]Color
 }
@@ -39,7 +39,7 @@ func light() Colors {
 		Page: rgb(0xf5f7f8), Side: rgb(0xe9eef0), Card: rgb(0xffffff), Border: rgb(0xd5dce1), Track: rgb(0xe2e8eb),
 		Text: rgb(0x18222a), Muted: rgb(0x586671), Accent: rgb(0x0f766e), OnAccent: rgb(0xffffff),
 		Busy: rgb(0x1f66d0), Good: rgb(0x177d48), Warn: rgb(0x965f00), Bad: rgb(0xc22b2b), Others: rgb(0x8455c4),
-		Stopped: rgb(0x5d6890),
+		Stopped: rgb(0x5d6890), Rejected: rgb(0x9e3596),
 		Series: [...]Color{
 			rgb(0x1f66d0), rgb(0xc25e00), rgb(0x0f8a7e), rgb(0x8455c4), rgb(0xc4337f), rgb(0x6b7a00),
 		},
@@ -51,7 +51,7 @@ func dark() Colors {
 		Page: rgb(0x14191d), Side: rgb(0x0e1215), Card: rgb(0x1c2329), Border: rgb(0x313b44), Track: rgb(0x2c353d),
 		Text: rgb(0xe6ebef), Muted: rgb(0x98a6b1), Accent: rgb(0x3cc4b2), OnAccent: rgb(0x06211e),
 		Busy: rgb(0x62a4fa), Good: rgb(0x52c588), Warn: rgb(0xe8b14a), Bad: rgb(0xf58080), Others: rgb(0xb797f0),
-		Stopped: rgb(0xa5aed3),
+		Stopped: rgb(0xa5aed3), Rejected: rgb(0xe09be0),
 		Series: [...]Color{
 			rgb(0x62a4fa), rgb(0xf5a04a), rgb(0x3cc4b2), rgb(0xb797f0), rgb(0xf283ba), rgb(0xc0cf52),
 		},

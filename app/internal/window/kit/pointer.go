@@ -25,6 +25,8 @@ type Spot struct {
 	// Menu follows a right click.
 	Menu  func() []Button
 	Press func(x, y float32) Drag
+	// Release ends what Press began.
+	Release func()
 	// Wheel gets the points to scroll down by.
 	Wheel func(dy float32)
 	Tip   func() string
@@ -74,8 +76,9 @@ func (s *sheet) MouseDown(e *desktop.MouseEvent) {
 // MouseUp acts on what was pressed, even if an update has moved it since.
 func (s *sheet) MouseUp(e *desktop.MouseEvent) {
 	s.stage.meter.click()
+	s.endDrag()
 	spot := s.pressed
-	s.pressed, s.drag = nil, nil
+	s.pressed = nil
 	if spot != nil && spot.Tap != nil && spot.Rect.Contains(e.Position.X, e.Position.Y) {
 		s.stage.act(spot.Tap)
 	}
@@ -89,8 +92,16 @@ func (s *sheet) MouseMoved(e *desktop.MouseEvent) {
 		s.stage.act(func() { s.drag(e.Position.X, e.Position.Y) })
 		return
 	}
-	s.drag = nil
+	s.endDrag() // the button may have come up outside the window
 	s.point(e.Position)
+}
+
+func (s *sheet) endDrag() {
+	dragged := s.drag != nil
+	s.drag = nil
+	if dragged && s.pressed != nil && s.pressed.Release != nil {
+		s.stage.act(s.pressed.Release)
+	}
 }
 
 func (s *sheet) point(at fyne.Position) {
