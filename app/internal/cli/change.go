@@ -47,7 +47,7 @@ func (c *cli) changeCommand(use string, args cobra.PositionalArgs, short string,
 }
 
 func describeImpact(impact api.Impact) string {
-	const shown = 20
+	const shown, longestCommand = 20, 10
 	text := printable(impact.Summary) + "\n"
 	for _, stop := range impact.Stops[:min(len(impact.Stops), shown)] {
 		text += printable("  task "+api.TaskName(stop.Step, stop.Index)+": "+joinParts(stop.Label, stop.Reason)) + "\n"
@@ -55,7 +55,7 @@ func describeImpact(impact api.Impact) string {
 	for _, group := range impact.Reasons {
 		text += printable("  "+tasksOf(group)+": "+group.Reason) + "\n"
 	}
-	if impact.Command != "" {
+	if impact.Command != "" && strings.Count(impact.Command, "\n") < longestCommand {
 		text += "The next command:\n" + indented(impact.Command)
 	}
 	return text

@@ -129,6 +129,8 @@ func (c Change) impact(r *run) api.Impact {
 	for _, index := range c.Stop {
 		if anyMember(r, index, func(row record.Task) bool { return !row.Status.State().Ended() }) {
 			stop(index, stoppedByUser)
+		} else if row := r.Tasks.Get(index); givenUp(row) {
+			stop(index, "it no longer counts as "+string(row.Status.State()))
 		}
 	}
 	if job.Tune.StopEarly && job.Tune != r.job().Tune {
@@ -163,7 +165,8 @@ func (rs *Runs) Change(c Change, visible *string) (im api.Impact, err error) {
 	r.guard(WorkScheduling, func() {
 		// A run that has failed as a whole, as in its final step, is retried too.
 		retries := im.Retried > 0 || c.RetryAll && r.Outcome != api.Succeeded
-		if ended := r.Outcome != ""; c.Reopen || retries || im.Added > 0 || slices.ContainsFunc(c.Steps, Change.isNew) {
+		more := im.Added+im.Stopped > 0 || slices.ContainsFunc(c.Steps, Change.isNew)
+		if ended := r.Outcome != ""; c.Reopen || retries || more {
 			takeVisible(r, visible)
 			reopen(r)
 			if ended && retries && !c.Reopen {

@@ -115,6 +115,23 @@ func TestAStoppedTaskIsNoFailureAndCanBeContinued(t *testing.T) {
 	}
 }
 
+func TestStoppingAFailedTaskLetsTheRunSucceedWithoutIt(t *testing.T) {
+	w := newWorld(t)
+	w.join(2)
+	w.behave = func(s messages.Start) behaviour {
+		if s.ID.Index == 1 {
+			return behaviour{work: time.Second, end: messages.End{Outcome: messages.Failed, Reason: "exit 3"}}
+		}
+		return behaviour{work: time.Second}
+	}
+	id := w.submitFile("count = 2")
+	w.finish(id, api.Failed)
+	w.stop(id, 0, 1)
+	w.finish(id, api.Succeeded)
+	w.expectStates(id, api.Succeeded, api.Stopped)
+	w.expectReason(id, 1, "exit 3")
+}
+
 func TestMaxRunningActsAtOnce(t *testing.T) {
 	w := newWorld(t)
 	w.join(8)

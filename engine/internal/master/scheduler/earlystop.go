@@ -182,7 +182,10 @@ func (s *earlyStopping) checkMetric(index int) {
 	}
 }
 
-// stopTask ends a task as stopped, unless it has ended.
+// givenUp reports whether a row has ended without a result, for a cause of its own.
+func givenUp(row record.Task) bool { return retriable(row) && !row.Troubles().Dropped }
+
+// stopTask ends a task as stopped. One that has failed then no longer keeps its run from succeeding.
 func stopTask(r *run, task int, why record.Stop, reason string) {
 	for _, index := range withMembers(r, []int{task}) {
 		if a := r.attempt(index); a != nil {
@@ -190,6 +193,8 @@ func stopTask(r *run, task int, why record.Stop, reason string) {
 		} else if row := r.Tasks.Get(index); row.Status == waiting {
 			r.rows.move(index, taskStopped, row.Because(reason))
 			r.tell(measured(index))
+		} else if givenUp(row) {
+			r.rows.move(index, taskStopped, row.Because(reason+", after this: "+row.Troubles().Reason))
 		}
 	}
 }

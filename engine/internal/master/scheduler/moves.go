@@ -61,7 +61,7 @@ var taskMoves = map[taskMove]struct {
 	taskRequeued:  {from{active}, waiting},
 	taskFails:     {from{waiting, active, succeeded}, failed},
 	taskCancelled: {from{waiting, active}, cancelled},
-	taskStopped:   {from{waiting, active}, stopped},
+	taskStopped:   {from{waiting, active, failed, cancelled}, stopped},
 	taskRetried:   {from{waiting, failed, cancelled, stopped}, waiting},
 	taskRejected:  {from{waiting, succeeded}, rejected},
 	taskReopened:  {from{waiting, succeeded, failed, cancelled, stopped, rejected}, waiting},
