@@ -107,6 +107,8 @@ type Preview struct {
 	Notes    []string `json:"notes,omitempty"`
 	// PeakGPUMemory is the most that a task of the panel's last run used.
 	PeakGPUMemory int64 `json:"peak_gpu_memory,omitempty"`
+	// ShortLimit is set if the task timeout is below what a task of this program's last run took.
+	ShortLimit *CloseCall `json:"short_limit,omitempty"`
 }
 
 // An Action is something to do to a run.

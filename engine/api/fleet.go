@@ -12,6 +12,8 @@ type Overview struct {
 	Launches []Launch
 	// Notices are the master's warnings, oldest first.
 	Notices []Notice
+	// Alerts holds the latest ones, oldest first.
+	Alerts []Alert
 	// Edits counts changes to timeouts, settings, panels and profiles.
 	Edits uint64
 }

@@ -103,7 +103,8 @@ type Attempt struct {
 	Slot  int
 	// Silent is the time since its last output or progress.
 	Silent Seconds
-	// Deadline is set once the attempt has used 80% of its task or stall timeout.
+	// Deadline is set once the attempt has used 80% of its task or stall timeout, or is not expected to end within
+	// its task timeout.
 	Deadline *Deadline
 	// MainMetric names the one of its Metrics to show, if it has any.
 	MainMetric string
@@ -113,6 +114,8 @@ type Attempt struct {
 type Deadline struct {
 	Timeout     timeouts.Name
 	Limit, Left Seconds
+	// Enough is a limit that should do.
+	Enough Seconds
 }
 
 // A TaskOrder is a column to sort tasks by.

@@ -192,3 +192,8 @@ func (c *Client) Curves(ctx context.Context, q api.CurveQuery) ([]api.Curve, err
 func (c *Client) GPUHistory(ctx context.Context, q api.GPUHistoryQuery) ([]api.GPUHistory, error) {
 	return call(ctx, c, rpc.GPUHistory, q)
 }
+
+// Page is part of [api.Pager].
+func (c *Client) Page(ctx context.Context, id api.RunID) ([]byte, error) {
+	return call(ctx, c, rpc.Page, id)
+}

@@ -50,9 +50,10 @@ func (j *Job) Files(values []string) (files []File) {
 		for i, r := range t.refs {
 			// A file counts even where only a part of its name is used.
 			r.attribute = ""
-			if r.builtin == "" {
+			switch r.builtin {
+			case "":
 				add(s.value(&r), j.isGlobSlot(r.slot))
-			} else if r.builtin == "drover" {
+			case "drover":
 				filled[i] = own
 			}
 		}

@@ -29,7 +29,8 @@ type ref struct {
 
 // perTask reports whether a placeholder's value differs between tasks.
 func (r ref) perTask() bool {
-	return r.builtin == "" && r.slot >= 0 || slices.Contains([]string{"index", "first", "last", "input", "merged"}, r.builtin)
+	own := []string{"index", "first", "last", "input", "merged"}
+	return r.builtin == "" && r.slot >= 0 || slices.Contains(own, r.builtin)
 }
 
 func attributes() []string { return []string{"stem", "name", "dir", "ext", "size"} }
@@ -143,11 +144,12 @@ type scope struct {
 
 func (s *scope) value(r *ref) string {
 	text := r.constant
-	if r.builtin == "input" {
+	switch {
+	case r.builtin == "input":
 		text = s.input(r.slot)
-	} else if r.builtin != "" {
+	case r.builtin != "":
 		text = s.builtin(r.builtin)
-	} else if r.slot >= 0 && r.slot < len(s.values) {
+	case r.slot >= 0 && r.slot < len(s.values):
 		text = s.values[r.slot]
 	}
 	if r.builtin == "" && s.root != "" && filepath.IsAbs(text) && s.staged(r, text) {

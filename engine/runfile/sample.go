@@ -71,7 +71,7 @@ func (j *Job) drawSample() {
 	}
 }
 
-// values returns the middles of n equal parts of the interval, with as few digits as tell them apart, and three at least.
+// values returns the middles of n equal parts of the interval, in as few digits as tell them apart, from three on.
 func (s *Spread) values(n int) (texts []string) {
 	const fewestDigits, mostDigits = 3, 17
 	for digits := fewestDigits; digits <= mostDigits; digits++ {

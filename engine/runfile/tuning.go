@@ -72,7 +72,8 @@ func (l *loader) decodeMetric(n *node) {
 }
 
 var higherIsBetter = regexp.MustCompile(
-	`(?i)(^|[^a-z])(acc|accuracy|au(ro)?c|f1|score|precision|recall|m?iou|dice|map|reward|bleu|r2|ns.?(per)?.?day)($|[^a-z])`)
+	`(?i)(^|[^a-z])(acc|accuracy|au(ro)?c|f1|score|precision|recall|m?iou|dice|map|reward|bleu|r2|ns.?(per)?.?day)` +
+		`($|[^a-z])`)
 
 // HigherIsBetter guesses a metric's goal from its name, as for an accuracy.
 func HigherIsBetter(metric string) bool {

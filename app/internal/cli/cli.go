@@ -34,6 +34,7 @@ const (
 type Session interface {
 	api.Client
 	api.Tuner
+	api.Pager
 	api.GPUHistorian
 	Exec(ctx context.Context, e client.Exec) (syscall.WaitStatus, error)
 	Notices(ctx context.Context) ([]api.Notice, error)

@@ -20,7 +20,11 @@ const shownCauses = 5
 
 func (c *cli) reportCommand() *cobra.Command {
 	cmd := command("report RUN", cobra.ExactArgs(1), "Show a run's timings, counters and failures")
+	html := cmd.Flags().Bool("html", false, "print one web page, with the leaderboard, curves, failures and pictures")
 	cmd.RunE = c.onRun(func(ctx context.Context, id api.RunID, _ []string) error {
+		if *html {
+			return c.printPage(ctx, id)
+		}
 		report, err := c.client().Report(ctx, id)
 		if err != nil {
 			return err
@@ -38,6 +42,17 @@ func (c *cli) reportCommand() *cobra.Command {
 		return nil
 	})
 	return cmd
+}
+
+func (c *cli) printPage(ctx context.Context, id api.RunID) error {
+	if c.json {
+		return usagef("give only one of --html and --json")
+	}
+	page, err := c.client().Page(ctx, id)
+	if err != nil {
+		return err
+	}
+	return c.printText(string(page))
 }
 
 func statistics(r api.Report) string {

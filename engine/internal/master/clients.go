@@ -22,6 +22,7 @@ func routes(m *Master) rpc.Server {
 	handle(s, rpc.Control, controls.run)
 	handle(s, rpc.PreviewChange, changes{m}.preview)
 	handle(s, rpc.Change, changes{m}.make)
+	handle(s, rpc.Page, pages{m}.read)
 	handle(s, rpc.Curves, m.curves.read)
 	handle(s, rpc.ControlWorker, controls.worker)
 	handle(s, rpc.Token, controls.token)

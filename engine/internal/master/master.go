@@ -125,6 +125,7 @@ func (m *Master) open() error {
 	}
 	m.loop.background(func() { serveClients(m, socket) })
 	m.loop.background(m.history.run)
+	m.loop.background(pages{m}.keepFresh)
 	go m.loop.run(m.flush)
 	go m.commits.run()
 	return nil

@@ -8,13 +8,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
 	"sync"
-	"syscall"
 
 	"drover/engine/api"
 	"drover/engine/internal/files/atomicfile"
@@ -59,9 +54,7 @@ func (r runWork) writeFolder() (err error) {
 		l.post(func() { l.s.Runs.Written(v.ID, v.Revision) })
 		return err
 	}
-	turn, _ := r.work.writing.LoadOrStore(v.ID, new(sync.Mutex))
-	turn.(*sync.Mutex).Lock()
-	defer turn.(*sync.Mutex).Unlock()
+	defer r.work.lockFolder(v.ID)()
 	write := func(name string, content func(io.Writer) error) {
 		path := filepath.Join(v.Output, name)
 		err = errors.Join(err, atomicfile.Write(path, 0o666, content))
@@ -76,11 +69,19 @@ func (r runWork) writeFolder() (err error) {
 	if v.Outcome != "" {
 		v.Summary.State = v.Outcome
 		write(outdir.ReportFile, func(w io.Writer) error { return writeReport(l.ctx, w, v) })
+		pages{r.Master}.write(v)
 	}
 	if l.ctx.Err() == nil {
 		l.post(func() { l.s.Runs.Written(v.ID, v.Revision) })
 	}
 	return err
+}
+
+// lockFolder is held while one of the files is written by which a run's folder shows the run.
+func (w *work) lockFolder(id api.RunID) (unlock func()) {
+	turn, _ := w.writing.LoadOrStore(id, new(sync.Mutex))
+	turn.(*sync.Mutex).Lock()
+	return turn.(*sync.Mutex).Unlock
 }
 
 // writeRevision shows a change in the run's folder.
@@ -114,51 +115,4 @@ func writeReport(ctx context.Context, out io.Writer, v *view.Run) error {
 	}
 	_, _ = w.WriteString("  ]\n}\n")
 	return w.Flush()
-}
-
-// warningOf sums up a run's doubts in a sentence.
-func warningOf(v *view.Run) string {
-	var parts []string
-	if v.Summary.Warning != "" {
-		parts = append(parts, v.Summary.Warning)
-	}
-	if counts := v.Summary.Counts; counts.Warned > 0 {
-		commonest := v.Report().Warnings[0].Reason
-		parts = append(parts, fmt.Sprintf("%d of %d tasks may be wrong: %s", counts.Warned, counts.Total, commonest))
-	}
-	return strings.Join(parts, "; ")
-}
-
-// notify starts the user's notify command, and does not wait for it. All that comes from the run
-// reaches the command in variables, where it stays text.
-func (r runWork) notify(event string) {
-	v, line := r.run, r.library.notifyCommand()
-	if line == "" || v.Order.Caller != nil {
-		return
-	}
-	message := fmt.Sprintf("Run %d (%s): a task has failed", v.ID, v.Name)
-	if v.Summary.State.Ended() && event == "end" {
-		message = fmt.Sprintf("Run %d (%s) %s", v.ID, v.Name, v.Summary.State)
-		if v.Summary.State == api.Failed {
-			message += ": " + v.Reason
-		}
-		if warning := warningOf(v); warning != "" {
-			message += ". Warning: " + warning
-		}
-	}
-	cmd := exec.Command("sh", "-c", line)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Env = append(slices.Clone(v.Order.Env), "DROVER_EVENT="+event, "DROVER_RUN="+strconv.Itoa(int(v.ID)),
-		"DROVER_NAME="+v.Name, "DROVER_STATE="+string(v.Summary.State), "DROVER_OUT="+v.Output,
-		"DROVER_MESSAGE="+message, "DROVER_WARNING="+warningOf(v))
-	err := cmd.Start()
-	// The command may outlive this master, so nothing waits for this goroutine.
-	go func() {
-		if err == nil {
-			err = cmd.Wait()
-		}
-		if err != nil {
-			r.loop.post(func() { r.loop.s.Notify(fmt.Sprintf("The notify command in Settings failed: %v.", err)) })
-		}
-	}()
 }

@@ -207,7 +207,11 @@ func (s *submissions) preview(_ context.Context, q api.Submission) (api.Preview,
 			p.Commands = append(p.Commands, own.Display(index))
 		}
 	}
-	p.PeakGPUMemory, err = read(s.loop, func() int64 { return s.loop.s.Read.Peak(job.Panel) })
+	_ = s.library.reload(job.Panel) // a submission reports what is wrong there
+	err = s.loop.do(func() error {
+		p.PeakGPUMemory, p.ShortLimit = s.loop.s.Read.Peak(job.Panel), s.loop.s.Read.ShortLimit(job)
+		return nil
+	})
 	return p, err
 }
 

@@ -17,7 +17,7 @@ type work struct {
 	*Master
 	scopes map[api.RunID]*scope
 	polled poll.Counters
-	// writing holds a lock for each run's run.toml and report.json.
+	// writing holds the locks of [work.lockFolder].
 	writing sync.Map
 }
 
@@ -73,6 +73,8 @@ func (w *work) begin(effects []scheduler.Effect) {
 		switch v := views[e.Run]; {
 		case e.Kind == scheduler.SaveTrace:
 			w.loop.background(func() { w.loop.traces.save(e.Path, e.Trace) })
+		case e.Kind == scheduler.Announce && (v == nil || v.Order != nil):
+			w.loop.background(func() { w.runNotifyCommand(v, string(e.Alert.Kind), e.Alert.Text) })
 		case e.Run == 0:
 			w.links.heard(e)
 			w.supply.Heard(e)
@@ -130,7 +132,7 @@ func (w *work) conclude(id api.RunID, v *view.Run) {
 		delete(w.scopes, id)
 	}
 	if v != nil && v.Outcome != "" {
-		r := runWork{Master: w.Master, run: v}
+		r := runWork{Master: w.Master, run: new(*v)}
 		r.start(workReporting, r.report)
 	}
 }

@@ -16,7 +16,7 @@ func TestJudging(t *testing.T) {
 		"1 < ns_day < 4":                "",
 		"abs(resolution - 7) < 0.1":     "resolution = 7.25, and keep asks for abs(resolution - 7) < 0.1",
 		"loss < 1":                      "loss = NaN, and keep asks for loss < 1",
-		"resolutoin < 6":                `it did not report the metric "resolutoin", which keep needs (did you mean "resolution"?)`,
+		"resoluton < 6":                 `it did not report the metric "resoluton", which keep needs (did you mean "resolution"?)`,
 	} {
 		c, err := Parse(text)
 		if err != nil {

@@ -20,6 +20,7 @@ const (
 	MarkerFile = ".drover-run"
 	RunFile    = "run.toml"
 	ReportFile = "report.json"
+	PageFile   = "report.html"
 )
 
 var errTaken = errors.New("it holds another run")

@@ -74,8 +74,10 @@ type Panel struct {
 
 // A Program is one that a panel has run.
 type Program struct {
-	Name  string
-	Rates map[string]float64
+	// Longest is the time of the longest task in its last run.
+	Longest time.Duration `cbor:",omitempty"`
+	Name    string
+	Rates   map[string]float64
 	// Shares is as in [RunRow].
 	Shares map[string]Share `cbor:",omitempty"`
 }

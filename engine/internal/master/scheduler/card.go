@@ -18,6 +18,8 @@ type card struct {
 	messages.GPU
 	host  string
 	slots []*slot
+	// heldSince is set while other people's programs hold it.
+	heldSince *time.Duration
 	// uses holds the memory that each worker's attempts have on the card, by the worker's id.
 	uses map[string][]messages.Use
 	// metered is the time up to which its use has been counted.

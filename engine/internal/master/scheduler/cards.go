@@ -65,7 +65,7 @@ func (cs *Cards) read(w *worker, reading messages.GPUReading) {
 	for _, g := range reading.GPUs {
 		card := cs.get(w, g.UUID)
 		if g.Problem != "" && g.Problem != card.Problem && g.FaultSerial <= w.FaultsHeard {
-			s.Notify(fmt.Sprintf("GPU %d of %s is set aside: %s.", g.Index, w.Hello.Name, g.Problem))
+			cs.reportBad(fmt.Sprintf("GPU %d of %s is set aside: %s.", g.Index, w.Hello.Name, g.Problem))
 		}
 		card.meter(s.clock.now)
 		card.GPU, card.uses[w.ID] = g, g.Uses
@@ -76,6 +76,7 @@ func (cs *Cards) read(w *worker, reading messages.GPUReading) {
 		if after := card.foreign(); after >= 0 && after+freedMemory <= before[card] {
 			memoryFreed(s)
 		}
+		card.noteHolders(w)
 		if g.Broken {
 			evacuate(w, card, "set aside: "+g.Problem)
 		}
@@ -174,8 +175,13 @@ func (cs *Cards) setAside(w *worker, card *card, reason string) {
 	if !w.Hello.Local {
 		name = card.host + ":" + name
 	}
-	cs.s.Notify(fmt.Sprintf("GPU %d of %s is set aside: %s. To use it again: drover gpus on %s",
+	cs.reportBad(fmt.Sprintf("GPU %d of %s is set aside: %s. To use it again: drover gpus on %s",
 		card.Index, w.Hello.Name, reason, name))
+}
+
+func (cs *Cards) reportBad(text string) {
+	cs.s.Notify(text)
+	cs.s.announce(api.AlertBadCard, nil, text)
 }
 
 func (cs *Cards) replaceAside(rows []record.Card) {

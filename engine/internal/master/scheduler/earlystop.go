@@ -172,7 +172,8 @@ func (s *earlyStopping) judge() {
 // checkMetric warns of a name in [tune] that no task reports, since nothing would ever be stopped or ranked by it.
 func (s *earlyStopping) checkMetric(index int) {
 	name := s.job().Tune.Metric
-	if name == "" || s.link != nil || slices.Contains(s.Metrics, name) || strings.Contains(s.Warning, strconv.Quote(name)) {
+	if name == "" || s.link != nil || slices.Contains(s.Metrics, name) ||
+		strings.Contains(s.Warning, strconv.Quote(name)) {
 		return
 	}
 	if _, found := series.Find(s.Tasks.Get(index).Metrics(), name); !found {

@@ -83,14 +83,14 @@ func (f *flow) settle() {
 	f.growing = f.Watching
 	for _, l := range f.links {
 		// Looking at a task may put it on the list again.
-		for i := 0; i < len(l.due); i++ {
-			task := int(l.due[i])
+		for len(l.due) > 0 {
+			task := int(l.due[0])
+			l.due = l.due[1:]
 			l.tasks[task].due = false
 			before := l.before(task)
 			l.allow(task, l.act(task, before))
 			l.pass(task, before)
 		}
-		l.due = l.due[:0]
 	}
 }
 

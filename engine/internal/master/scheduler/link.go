@@ -221,7 +221,7 @@ func (l *link) offerOf(task int, before upstream) offer {
 	switch status := l.statusOf(task); {
 	case row.Retired || status == stopped:
 		return offer{kind: offersStop}
-	case status == rejected && !(before.open && before.drop == ""):
+	case status == rejected && (!before.open || before.drop != ""):
 		return offer{kind: offersRejection}
 	case status == failed || status == cancelled:
 		return offer{kind: offersFailure}

@@ -19,7 +19,7 @@ func (l *link) blocked() int {
 
 // complete reports whether the step has no more to do, unless the user changes something.
 func (l *link) complete() bool {
-	return l != nil && l.open == 0 && !(l.whole().Watching && followsWatch(l.run))
+	return l != nil && l.open == 0 && (!l.whole().Watching || !followsWatch(l.run))
 }
 
 // begin notes that a task starts, and returns its basis.

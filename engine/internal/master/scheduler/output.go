@@ -42,6 +42,7 @@ type Effect struct {
 	Worker      record.Worker
 	// Session is the connection that a lost worker had.
 	Session uint64
+	Alert   api.Alert
 }
 
 // An EffectKind says what to do, and which event to answer with.
@@ -69,6 +70,8 @@ const (
 	AwaitCaller
 	// Alert tells the user of a run's first failed task.
 	Alert
+	// Announce passes on an [Effect.Alert].
+	Announce
 	// Interrupt ends the work that is being done for a run that is stopping.
 	Interrupt
 	// WriteReport ends all work for a run that has ended, and writes its report: [Runs.Reported].
@@ -110,6 +113,7 @@ type outbox struct {
 	recipients []*worker
 
 	recent []api.Notice
+	alerts []api.Alert
 	// version changes with the overview, and edits with the settings or a run's timeouts.
 	version, edits uint64
 }
@@ -135,7 +139,7 @@ func (o *outbox) take(head record.Head) Output {
 		w.message = nil
 	}
 	out := o.Output
-	*o = outbox{recent: o.recent, version: o.version, edits: o.edits}
+	*o = outbox{recent: o.recent, alerts: o.alerts, version: o.version, edits: o.edits}
 	return out
 }
 

@@ -81,6 +81,7 @@ func (ps panels) learn(r *run) {
 			}
 		}
 		p.Rates, program.Rates = speeds.Rates, speeds.Rates
+		program.Longest = r.Phases[record.PhaseRun].Max.Duration()
 	}
 	shares := map[string]record.Share{}
 	maps.Copy(shares, program.Shares)

@@ -1,5 +1,7 @@
 package scheduler
 
+import "drover/engine/api"
+
 // A part is one feature of one live run, with its own state. It hears events, and asks the run for moves.
 // Its state must follow from what is recorded, since a restart makes all parts anew.
 type part interface {
@@ -34,6 +36,7 @@ func partsFor(r *run) []part {
 	if len(job.Merges) > 0 {
 		parts = append(parts, &merging{run: r})
 	}
+	parts = append(parts, &lookout{r, map[api.Deadline]bool{}})
 	// A revision may bring any of these into use.
 	return append(parts, &earlyStopping{run: r}, &failureLimit{run: r}, &scriptWatch{run: r},
 		&replacing{run: r}, &cardSharing{run: r}, &metering{run: r}, &finalStep{run: r})

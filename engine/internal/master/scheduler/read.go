@@ -30,7 +30,7 @@ func (rd Reader) Notices() []api.Notice { return slices.Clone(rd.s.out.recent) }
 func (rd Reader) Overview() api.Overview {
 	s := rd.s
 	o := api.Overview{
-		Version: s.out.version, Edits: s.out.edits, Notices: rd.Notices(),
+		Version: s.out.version, Edits: s.out.edits, Notices: rd.Notices(), Alerts: slices.Clone(s.out.alerts),
 		Workers: rd.Workers(nil), Launches: s.Fleet.launches,
 	}
 	recent := s.Runs.ids[max(len(s.Runs.ids)-recentRuns, 0):]

@@ -150,6 +150,9 @@ func shortfall(c api.Counts) string {
 
 func (r *run) pause(by record.Pause, reason string) {
 	r.moveTo(paused, details{by: by, reason: reason})
+	if by != record.PausedByUser {
+		r.s.announce(api.AlertPaused, r, "Run "+r.title()+" is paused: "+reason)
+	}
 	r.steerAll()
 }
 

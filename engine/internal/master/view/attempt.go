@@ -68,18 +68,36 @@ func (a Attempt) describe() api.Attempt {
 	if a.Shelved {
 		d.State, d.Reason = api.Waiting, `suspended while its GPU runs fewer tasks (gpu_memory = "auto")`
 	}
-	d.Deadline = nearer(nil, timeouts.Task, a.Elapsed, a.TaskLimit)
-	d.Deadline = nearer(d.Deadline, timeouts.Stall, a.Silent, a.StallLimit)
+	d.Deadline = a.Deadline()
 	return d
 }
 
+// Deadline returns the timeout that is in sight, or nil.
+func (a Attempt) Deadline() *api.Deadline {
+	// An estimate is trusted once the task has run for a while, or for a good part of its limit.
+	const settled = 30 * time.Second
+	expected := a.Elapsed
+	if a.TimeLeft != nil && a.Elapsed >= min(settled, a.TaskLimit/10) {
+		expected += a.TimeLeft.Duration()
+	}
+	var d *api.Deadline
+	if c := a.Order.Job.Checkpoint; c == nil || !c.Continue {
+		d = nearer(nil, timeouts.Task, a.Elapsed, expected, a.TaskLimit)
+	}
+	return nearer(d, timeouts.Stall, a.Silent, 0, a.StallLimit)
+}
+
 // nearer returns a timeout's deadline if that is in sight and comes before the other deadline.
-func nearer(other *api.Deadline, name timeouts.Name, used, limit time.Duration) *api.Deadline {
-	left := api.SecondsOf(max(limit-used, 0))
-	if limit == timeouts.Off || used.Seconds() < warnAt*limit.Seconds() || other != nil && other.Left <= left {
+func nearer(other *api.Deadline, name timeouts.Name, used, expected, limit time.Duration) *api.Deadline {
+	left, inSight := api.SecondsOf(max(limit-used, 0)), expected > limit || used.Seconds() >= warnAt*limit.Seconds()
+	if limit == timeouts.Off || !inSight || other != nil && other.Left <= left {
 		return other
 	}
-	return &api.Deadline{Timeout: name, Limit: api.SecondsOf(limit), Left: left}
+	enough := 2 * limit
+	if expected > limit {
+		enough = max(enough, roomyLimit(expected*2/3))
+	}
+	return &api.Deadline{Timeout: name, Limit: api.SecondsOf(limit), Left: left, Enough: api.SecondsOf(enough)}
 }
 
 // advice says how to get a bar, for an attempt that shows no progress at all.

@@ -23,9 +23,7 @@ func Timeouts(scope timeouts.Stack, runs map[api.RunID]timeouts.Stack, panel rec
 			}
 		}
 		if call := panel.Closest[d.Name]; call.Used > 0 {
-			t.Closest = &api.CloseCall{
-				Used: api.SecondsOf(call.Used), Limit: api.SecondsOf(call.Limit), Suggested: api.SecondsOf(roomyLimit(call.Used)),
-			}
+			t.Closest = CloseCall(call.Used, call.Limit)
 		}
 		all = append(all, t)
 	}
@@ -40,4 +38,11 @@ func roomyLimit(used time.Duration) time.Duration {
 		}
 	}
 	return (2*used + 10*time.Second - 1).Truncate(10 * time.Second)
+}
+
+// CloseCall describes how long a clock has run, against a limit.
+func CloseCall(used, limit time.Duration) *api.CloseCall {
+	return &api.CloseCall{
+		Used: api.SecondsOf(used), Limit: api.SecondsOf(limit), Suggested: api.SecondsOf(roomyLimit(used)),
+	}
 }

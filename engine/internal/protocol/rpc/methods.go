@@ -74,6 +74,7 @@ const (
 	TestProfile    Method[string, []api.Step]               = "test profile"
 	PreviewChange  Method[api.Change, api.Impact]           = "preview change"
 	Change         Method[ChangeRequest, api.Impact]        = "change"
+	Page           Method[api.RunID, []byte]                = "page"
 	Curves         Method[api.CurveQuery, []api.Curve]      = "curves"
 )
 
