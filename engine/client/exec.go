@@ -25,8 +25,9 @@ type Exec struct {
 	// Name is that of its run. Set holds its resources, as in "gpus=2".
 	Name string
 	Set  []string
-	// Waiting, if set, is called once with the reason if the turn does not come soon.
-	Waiting func(reason string)
+	// Waiting, if set, is called once with the reason if the turn has not come after Patience.
+	Waiting  func(reason string)
+	Patience time.Duration
 }
 
 // ErrNotStarted wraps the error for a program that cannot be found or started.
@@ -62,7 +63,7 @@ func (c *Client) Exec(ctx context.Context, e Exec) (syscall.WaitStatus, error) {
 		run, err := c.Wait(following, run.ID)
 		stop(cmp.Or(err, fmt.Errorf("run %d %s before its turn: %s", run.ID, run.State, run.Reason)))
 	}()
-	defer time.AfterFunc(time.Second, func() {
+	defer time.AfterFunc(e.Patience, func() {
 		if now, err := c.Run(waiting, run.ID); err == nil && now.Started.IsZero() && e.Waiting != nil {
 			e.Waiting(now.Reason)
 		}

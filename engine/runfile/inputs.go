@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -98,13 +97,11 @@ func nothingMatches(pattern string) error {
 
 // columnsUsed lists the columns of a table that the job's placeholders name.
 func (j *Job) columnsUsed(key string) []string {
-	texts := slices.Concat([]string{j.Command.Shell, j.Setup, j.Stdin, j.Weight, j.Progress.File},
-		j.Command.Argv, j.Outputs, j.Stage, slices.Collect(maps.Values(j.Env)))
 	var columns []string
 	for _, step := range j.Steps {
 		columns = append(columns, step.columnsUsed(key)...)
 	}
-	for _, text := range texts {
+	for _, text := range j.taskTemplates() {
 		t, _ := parseTemplate(text)
 		for _, name := range t.names {
 			if column, found := strings.CutPrefix(name, key+"."); found {

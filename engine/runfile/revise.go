@@ -3,6 +3,7 @@ package runfile
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -188,6 +189,8 @@ func (j *Job) StartsLike(other *Job) bool {
 		s := j.Outline()
 		s.Name, s.Priority, s.MaxRunning, s.MaxFailures, s.Tune, s.Timeouts = "", 0, 0, 0, Tune{}, nil
 		s.Doubts, s.Notes, s.Final, s.Keep, s.Steps = nil, nil, nil, "", nil
+		s.Constants = maps.Clone(s.Constants)
+		maps.DeleteFunc(s.Constants, func(key, _ string) bool { return !s.Uses(key) })
 		return s
 	}
 	// By way of JSON, an empty list equals none.

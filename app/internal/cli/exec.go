@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -35,9 +36,10 @@ The exit status is the command's. drover writes nothing to standard output, and 
 				e.Set = append(e.Set, strings.ReplaceAll(name, "-", "_")+"="+flag.Value.String())
 			}
 		}
-		e.Argv = args
+		e.Argv, e.Patience = args, time.Minute
+		e.Waiting = func(reason string) { fmt.Fprintln(c.stderr, printable("drover: waiting: "+reason)) }
 		if term.IsTerminal(syscall.Stderr) {
-			e.Waiting = func(reason string) { fmt.Fprintln(c.stderr, printable("drover: waiting: "+reason)) }
+			e.Patience = time.Second
 		}
 		// This is not c.session, whose notices would be printed among the command's output.
 		session := c.Connect(c.home, c.attach)

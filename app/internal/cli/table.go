@@ -11,6 +11,7 @@ import (
 	"drover/app/internal/leaderboard"
 	"drover/app/internal/view"
 	"drover/engine/api"
+	"drover/engine/runfile"
 )
 
 func (c *cli) tableCommand() *cobra.Command {
@@ -43,6 +44,12 @@ func (c *cli) tableCommand() *cobra.Command {
 			return err
 		}
 		t = t.Sorted(order)
+		if order.By.Kind == leaderboard.Metric && order.By.Name != t.Steering.Metric {
+			t.Steering.Metric, t.Steering.Goal = order.By.Name, "min"
+			if runfile.HigherIsBetter(order.By.Name) {
+				t.Steering.Goal = "max"
+			}
+		}
 		switch {
 		case c.json:
 			return t.WriteJSON(c.stdout)

@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"drover/app/internal/rig"
 	"drover/engine/api"
@@ -220,4 +222,32 @@ func TestRedoSaysWhatChangedAndKeepsWhatItReplaces(t *testing.T) {
 		t.Errorf("with --keep-files the result is %q", got)
 	}
 	redo("again", "--set", "final=echo again >> starts")
+}
+
+func TestAResultFromBeforeAndAfterAChangeIsDoubtedAndRedone(t *testing.T) {
+	t.Parallel()
+	for name, change := range map[string]func(*rig.Rig){
+		"its command changed":            func(r *rig.Rig) { r.OK("set", "1", "rate=2") },
+		"its script or an input changed": func(r *rig.Rig) { r.Write("work.sh", r.Read("work.sh")+"\n:") },
+	} {
+		r := rig.New(t)
+		r.Write("work.sh", `trap 'echo $1 >> $2/state; exit' TERM; touch up; until [ -e go ]; do sleep 0.05; done; echo $1 >> $2/state`)
+		run := r.Submit("command = 'sh work.sh {{rate}} {{out}}'\nvalues.rate = 1\ncheckpoint = true\nfinal = 'sh last.sh'")
+		r.Write("last.sh", "echo one > last")
+		r.Until("it runs", func() bool { return r.Exists("up") })
+		r.OK("pause", "1", "--release")
+		r.Await(run, "it has saved", func(run rig.Run) bool { return run.Counts.Running == 0 })
+		change(r)
+		r.Write("go", "")
+		r.OK("resume", "1")
+		wantText(t, r.Wait(run).Tasks[0].Warning, "went on from a checkpoint after "+name)
+		r.OK("redo", "1")
+		if run = r.Status(run); run.Counts.Warned > 0 || run.Warning != "" || len(r.Read(run.Output+"/tasks/0/state")) != 2 {
+			t.Errorf("after the redo: %+v", run)
+		}
+		r.Write("last.sh", "echo two > last")
+		_ = os.Chtimes(r.Path("last.sh"), time.Time{}, time.Now())
+		r.OK("redo", "1")
+		wantText(t, r.Read("last"), "two")
+	}
 }

@@ -89,10 +89,13 @@ func (c changes) carryOut(q api.Change, act func(scheduler.Change, *view.Run) (a
 		if q.Redo != nil {
 			im = effects
 		}
-		im.Run, im.Command, im.Summary = v.Summary, nextCommand(v, change), view.Summarize(im, change.Base.Job, job)
-		if q.Redo != nil && !change.Reopen {
+		im.Run, im.Summary = v.Summary, view.Summarize(im, change.Base.Job, job)
+		switch {
+		case q.Redo == nil:
+			im.Command, im.Summary = nextCommand(v, change), im.Summary+v.DoubtMetric(job)
+		case !change.Reopen:
 			im.Summary = "All results are up to date."
-		} else if q.Redo != nil && im.Redone+im.Rejected+im.Accepted+im.Retired == 0 {
+		case im.Redone+im.Rejected+im.Accepted+im.Retired == 0:
 			im.Summary = "No task has to run again."
 		}
 		return im, err
@@ -114,6 +117,6 @@ func rehearse(q api.Change, change *scheduler.Change, v *view.Run) (im api.Impac
 	view.Compare(&im, v, after, q.Redo != nil)
 	moved := after.Summary.Counts != v.Summary.Counts && v.Outcome != ""
 	change.Reopen = moved || im.Rejected+im.Accepted+im.Retired > 0 ||
-		q.Redo != nil && (im.Redone > 0 || v.Outcome != api.Succeeded || !job.FinishesLike(was))
+		q.Redo != nil && (im.Redone > 0 || v.Outcome != api.Succeeded || !job.FinishesLike(was) || finalChanged(v))
 	return im, nil
 }

@@ -33,6 +33,9 @@ func outdated(v *view.Run, job *runfile.Job, disk filemark.Disk) map[int]string 
 		if reason == "" {
 			reason = changedFile(v, was, index, disk)
 		}
+		if reason == "" && row.Measures != nil && row.Measures.Mixed != "" {
+			reason = "it went on from a checkpoint after " + row.Measures.Mixed
+		}
 		if reason != "" {
 			reasons[index] = reason
 		}
@@ -80,7 +83,16 @@ func planRedo(change *scheduler.Change, v *view.Run) {
 // mayRunTasks reports whether a redo has found anything that is worth a rehearsal.
 func mayRunTasks(change scheduler.Change, v *view.Run) bool {
 	found := func(c scheduler.Change) bool { return len(c.Outdated) > 0 }
-	return change.Order != nil || v.Outcome != api.Succeeded || found(change) || slices.ContainsFunc(change.Steps, found)
+	return change.Order != nil || v.Outcome != api.Succeeded || finalChanged(v) ||
+		found(change) || slices.ContainsFunc(change.Steps, found)
+}
+
+// finalChanged reports whether a file that the final step names has changed since the run ended.
+func finalChanged(v *view.Run) bool {
+	return slices.ContainsFunc(v.Order.Job.FinalFiles(), func(file runfile.File) bool {
+		info, err := os.Stat(file.Path)
+		return err == nil && info.Mode().IsRegular() && v.Outcome != "" && info.ModTime().After(v.Ended)
+	})
 }
 
 // makeRoom prepares the run's folder for a change. All that it does is harmless if the change is then not made.

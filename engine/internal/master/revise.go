@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -148,8 +147,6 @@ func nextCommand(v *view.Run, change scheduler.Change) string {
 		return job.DisplayIn(v.TaskCount(), output)
 	case job.StartsLike(change.Base.Job):
 		return ""
-	case len(change.Outdated) > 0:
-		return job.DisplayIn(slices.Min(slices.Collect(maps.Keys(change.Outdated))), output)
 	case len(change.Retry) > 0:
 		return job.DisplayIn(change.Retry[0], output)
 	}

@@ -3,9 +3,10 @@
 package filemark
 
 import (
+	"fmt"
 	"hash/crc32"
-	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -39,75 +40,99 @@ func contentSum(path string, size int64) uint32 {
 	return crc32.Update(uint32(size), castagnoli, data) | 1
 }
 
+// A state is how a file is at one moment.
+type state struct {
+	size int64
+	// modified is, for a folder, the latest time of itself and its entries.
+	modified time.Time
+	// sum is of a file's content, or of the names and sizes in a folder. It is zero for anything else.
+	sum uint32
+	dir bool
+}
+
+// maxEntries is how many entries a folder may have for each of them to be looked at.
+const maxEntries = 1000
+
+// look reads a file's content only if asked to. It returns the zero state for what is missing or does not count.
+func look(path string, folderCounts, read bool) state {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil, info.IsDir() && !folderCounts, !info.IsDir() && !info.Mode().IsRegular():
+		return state{}
+	case info.IsDir():
+		return lookInside(path, info.ModTime())
+	case read:
+		return state{size: info.Size(), modified: info.ModTime(), sum: contentSum(path, info.Size())}
+	}
+	return state{size: info.Size(), modified: info.ModTime()}
+}
+
+func lookInside(dir string, modified time.Time) state {
+	s := state{modified: modified, sum: 1, dir: true}
+	f, err := os.Open(dir)
+	if err != nil {
+		return s
+	}
+	defer f.Close()
+	names, _ := f.Readdirnames(maxEntries + 1)
+	for i := 0; i < len(names) && len(names) <= maxEntries; i++ {
+		info, err := os.Stat(filepath.Join(dir, names[i]))
+		if err != nil {
+			continue
+		}
+		if info.ModTime().After(s.modified) {
+			s.modified = info.ModTime()
+		}
+		if !info.IsDir() {
+			s.sum += 2 * pathSum(fmt.Sprint(names[i], "/", info.Size()))
+		}
+	}
+	return s
+}
+
 // A Watch holds the files that exist when an attempt starts.
 type Watch []watched
 
 type watched struct {
 	runfile.File
-	at   string
-	info fs.FileInfo
-	mark Mark
+	at string
+	state
 }
 
 // Begin looks at an attempt's files. A worker that has copies of them gives the root of those, and otherwise "".
 func Begin(files []runfile.File, root string) (w Watch) {
 	for _, file := range files {
-		at := root + file.Path
-		if info, err := os.Stat(at); err == nil && info.Mode().IsRegular() {
-			w = append(w, watched{file, at, info, Mark(pathSum(file.Path))<<32 | Mark(contentSum(at, info.Size()))})
+		if s := look(root+file.Path, file.Folder, true); s != (state{}) {
+			w = append(w, watched{file, root + file.Path, s})
 		}
 	}
 	return w
 }
 
-// End returns the marks of the attempt's inputs. A file that has changed meanwhile is taken for one that the attempt
-// writes, unless it is declared as an input.
+// End returns the marks of the attempt's inputs. What has changed meanwhile is taken for something that the attempt
+// writes, unless it is a file that is declared as an input.
 func (w Watch) End() (marks []Mark) {
 	for _, file := range w {
 		untouched := func() bool {
-			now, err := os.Stat(file.at)
-			return err == nil && now.Size() == file.info.Size() && now.ModTime().Equal(file.info.ModTime())
+			now := look(file.at, file.Folder, false)
+			return now.size == file.size && now.modified.Equal(file.modified) && (!now.dir || now.sum == file.sum)
 		}
-		if file.Declared || untouched() {
-			marks = append(marks, file.mark)
+		if file.Declared && !file.dir || untouched() {
+			marks = append(marks, Mark(pathSum(file.Path))<<32|Mark(file.sum))
 		}
 	}
 	return marks
 }
 
+// Differ reports whether two attempts have found one of their files in different states.
+func Differ(a, b []Mark) bool {
+	return slices.ContainsFunc(a, func(m Mark) bool {
+		return slices.ContainsFunc(b, func(other Mark) bool { return m>>32 == other>>32 && m != other })
+	})
+}
+
 // A Disk compares marks with the files as they are now. It reads each file once. It is not safe for concurrent use.
 type Disk map[string]state
-
-type state struct {
-	exists, dir bool
-	size        int64
-	// modified is, for a folder, the latest time of itself and its entries.
-	modified time.Time
-	sum      uint32
-}
-
-func (d Disk) look(path string) state {
-	s, known := d[path]
-	if known {
-		return s
-	}
-	if info, err := os.Stat(path); err == nil {
-		s = state{exists: true, dir: info.IsDir(), size: info.Size(), modified: info.ModTime()}
-		if info.Mode().IsRegular() {
-			s.sum = contentSum(path, s.size)
-		}
-	}
-	if s.dir {
-		entries, _ := os.ReadDir(path)
-		for _, entry := range entries {
-			if info, err := entry.Info(); err == nil && info.ModTime().After(s.modified) {
-				s.modified = info.ModTime()
-			}
-		}
-	}
-	d[path] = s
-	return s
-}
 
 // Changed returns the first of a task's files that is no longer as it was. Its attempt left these marks, and was over
 // at that time. A file without a mark counts only if it is declared, and then by its time.
@@ -118,10 +143,14 @@ func (d Disk) Changed(files []runfile.File, marks []Mark, over time.Time) (_ run
 		if at < 0 && !file.Declared {
 			continue
 		}
-		now := d.look(file.Path)
-		byTime := at < 0 || now.size > 2*endSize
+		now, known := d[file.Path]
+		if !known {
+			now = look(file.Path, true, true)
+			d[file.Path] = now
+		}
+		byTime := at < 0 || now.dir || now.size > 2*endSize
 		// A file that is gone is no reason to run a task again, which could only fail.
-		if now.exists && (at >= 0 && uint32(marks[at]) != now.sum || byTime && now.modified.After(over)) {
+		if now != (state{}) && (at >= 0 && uint32(marks[at]) != now.sum || byTime && now.modified.After(over)) {
 			return file, true
 		}
 	}

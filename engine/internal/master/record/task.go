@@ -92,6 +92,8 @@ type Measures struct {
 	Metrics []series.Metric `cbor:"1,keyasint,omitempty"`
 	// Continues says that the next attempt starts from a checkpoint, so that its numbers follow these.
 	Continues bool `cbor:"2,keyasint,omitempty"`
+	// Mixed, if set, says what had changed when the task went on from a checkpoint.
+	Mixed string `cbor:"4,keyasint,omitempty"`
 	// Files is as in [messages.End].
 	Files []filemark.Mark `cbor:"3,keyasint,omitempty"`
 }

@@ -83,7 +83,7 @@ func (w *world) expectStates(id api.RunID, want ...api.State) {
 func TestSetReachesOnlyTheTasksThatHaveNotStarted(t *testing.T) {
 	w := newWorld(t)
 	w.join(1)
-	id := w.submitFile("values.batch = 8\ntasks.n = [1, 2, 3]")
+	id := w.submitFile("values.batch = 8\nenv.B = '{{batch}}'\ntasks.n = [1, 2, 3]")
 	w.pass(1500 * time.Millisecond)
 	if im := w.change(w.revision(id, "set batch=16", "add n=2,4")); im.Added != 1 || im.Running != 1 || im.Revised != 2 {
 		t.Errorf("%+v", im)

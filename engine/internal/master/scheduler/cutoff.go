@@ -82,7 +82,7 @@ func reopenTask(r *run, task int, reason string, keep bool) {
 		if row.Kept {
 			trouble.Warning = old.Warning
 		} else {
-			row.Shape, row.Empty = 0, 0
+			row.Shape, row.Empty, row.Version = 0, 0, 0
 		}
 		row.SetTrouble(trouble)
 		r.rows.move(index, taskReopened, row)

@@ -1,9 +1,11 @@
 package scheduler
 
 import (
+	"cmp"
 	"slices"
 
 	"drover/engine/api"
+	"drover/engine/internal/files/filemark"
 	"drover/engine/internal/master/record"
 	"drover/engine/internal/observe/series"
 	"drover/engine/internal/protocol/messages"
@@ -62,13 +64,44 @@ func (e *ending) keepMeasures() {
 	e.measure(e.Metrics, e.Curves)
 	measures := record.Measures{Metrics: e.metrics(), Files: e.Files}
 	measures.Continues = e.Outcome != messages.Succeeded && (continued || e.Saved)
+	if continued {
+		e.noteMixing(&measures)
+	}
 	e.row.Measures = nil
-	if len(measures.Metrics)+len(measures.Files) > 0 || measures.Continues {
+	if len(measures.Metrics)+len(measures.Files) > 0 || measures.Continues || measures.Mixed != "" {
 		e.row.Measures = &measures
 	}
 	if len(e.curves) > 0 {
 		r.s.out.Curves = append(r.s.out.Curves, Curves{r.Output, e.id.Index, e.curves, continued})
 	}
+}
+
+// noteMixing warns of a result that is partly from before a change and partly from after it.
+func (e *ending) noteMixing(now *record.Measures) {
+	before := e.row.Measures
+	if !e.ran() {
+		now.Files = before.Files
+	}
+	now.Mixed = before.Mixed
+	if now.Mixed == "" && filemark.Differ(before.Files, now.Files) && !e.run.whole().KeepFiles {
+		now.Mixed = "its script or an input changed"
+	}
+	if now.Mixed != "" {
+		e.Warnings = append(slices.Clip(e.Warnings), "it went on from a checkpoint after "+now.Mixed)
+	}
+}
+
+// measuresAtStart returns what a task keeps of its earlier attempts.
+func measuresAtStart(r *run, index int) *record.Measures {
+	row := r.Tasks.Get(index)
+	if !row.Continues() {
+		return nil
+	}
+	kept := *row.Measures
+	if was := r.Order.JobAt(int(row.Revision)); was != r.job() && !r.whole().KeepFiles {
+		kept.Mixed = cmp.Or(kept.Mixed, r.job().Difference(was, r.Layout().Task(index)))
+	}
+	return &kept
 }
 
 // LiveCurves returns the curves of a run's running tasks, by index.

@@ -113,7 +113,11 @@ func retire(r *run) {
 		if retired == r.Tasks.Get(task).Retired {
 			continue
 		}
-		outdate(r, task, "")
+		reason := "its values are in the run file again"
+		if retired {
+			reason = retiredReason
+		}
+		outdate(r, task, reason)
 		for _, index := range withMembers(r, []int{task}) {
 			row := r.Tasks.Get(index)
 			row.Retired, row.Aside = retired, index == task && row.Attempts > 0 && (retired || row.Aside)

@@ -100,9 +100,7 @@ func (s *slot) start(index int) {
 	row := r.Tasks.Get(index)
 	row.Slot, row.Place, row.Revision = s.id, s.place, s.revision
 	row.Kept, row.Basis = false, r.link.begin(r.Layout().Task(index))
-	if !row.Continues() {
-		row.Measures = nil
-	}
+	row.Measures = measuresAtStart(r, index)
 	row.Serial++
 	row.Attempts++
 	trouble := row.Troubles()

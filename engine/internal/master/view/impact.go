@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"drover/engine/api"
+	"drover/engine/internal/config/suggest"
 	"drover/engine/internal/master/record"
 	"drover/engine/runfile"
 	"drover/engine/units"
@@ -138,4 +139,17 @@ func (v *Run) whyRedone(row record.Task) string {
 		return "what it takes from the steps before it changes"
 	}
 	return "it did not succeed"
+}
+
+// DoubtMetric returns a sentence to append if a job has a new metric in [tune] that no task has reported, or "".
+func (v *Run) DoubtMetric(job *runfile.Job) string {
+	var reported []string
+	for _, step := range v.WithTasks() {
+		reported = append(reported, step.Metrics...)
+	}
+	name := job.Tune.Metric
+	if name == "" || name == v.Order.Job.Tune.Metric || len(reported) == 0 || slices.Contains(reported, name) {
+		return ""
+	}
+	return fmt.Sprintf(" But no task has reported %q%s.", name, suggest.Hint(name, reported))
 }

@@ -90,7 +90,7 @@ func (v *Run) steering() api.Steering {
 	}
 	for _, key := range slices.Sorted(maps.Keys(job.Constants)) {
 		changed := func(r record.Revision) bool { return r.Before.Constants[key] != job.Constants[key] }
-		if slices.ContainsFunc(v.Order.Revisions, changed) {
+		if slices.ContainsFunc(v.Order.Revisions, changed) && job.Uses(key) {
 			s.Keys = append(s.Keys, key)
 		}
 	}
