@@ -65,8 +65,8 @@ func (h *Host) settle() {
 
 func (l *MemoryLimit) available() int64 { return max(min(l.Free, l.Total-l.Ours)-l.Pending, 0) }
 
-// drained is what tasks can have when none of drover's runs. If the system and drover's own processes are all that is in
-// the way, waiting would free no more, and so that is the whole.
+// drained is what tasks can have when none of drover's runs. If the system and drover's own processes are all that is
+// in the way, waiting would free no more, and so that is the whole.
 func (l *MemoryLimit) drained() int64 {
 	const system = 512 << 20
 	if free := l.Free + l.Ours; l.Total-free > max(l.Total/8, system) {

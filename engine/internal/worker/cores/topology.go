@@ -32,8 +32,8 @@ func (t Topology) Near(uuids []string) (near Set) {
 	return slices.Compact(near)
 }
 
-// Choose picks n of the free cores, or returns nil if there are too few. It takes near cores first. Among those it takes
-// whole physical cores, so that two tasks share one only when they must.
+// Choose picks n of the free cores, or returns nil if there are too few. It takes near cores first. Among those it
+// takes whole physical cores, so that two tasks share one only when they must.
 func (t Topology) Choose(n int, free, near Set) (chosen Set) {
 	if len(free) < n {
 		return nil

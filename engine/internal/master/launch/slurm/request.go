@@ -128,7 +128,7 @@ func Size(j profile.Job) (gpus, cpus int) {
 	return gpus, cpus
 }
 
-// Memory returns the host memory of a profile's jobs. It is zero if the tasks' needs decide it, or only Slurm will know.
+// Memory returns the host memory of a profile's jobs. It is zero if the tasks decide it, or only Slurm will know.
 func Memory(j profile.Job) int64 {
 	o := readOptions(j.Options)
 	if !o.has("mem", "mem-per-cpu", "mem-per-gpu") {
