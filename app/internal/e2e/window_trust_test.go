@@ -122,6 +122,7 @@ func TestWindowShowsDoubtsAndCanBeStrict(t *testing.T) {
 	seeField(w, "Filter", "warning:")
 
 	w.Click("Command")
+	w.Wheel(w.See("One task for each value"), 20)
 	w.Click("Strict", "Run")
 	w.See("1 of 3 done · 2 failed")
 }

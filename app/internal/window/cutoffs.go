@@ -33,11 +33,11 @@ func drawCutoffs(f *Frame, area Rect, c *model.Cutoffs, d model.Drawing) {
 			rejected.CutTop(y - area.Y)
 		}
 		text, style := view.Join(line.String(), note), f.Small().Bold().In(f.Colors.Card)
-		label := Rect{Y: y - 11, W: min(area.W, f.Width(text, style.Font)+18), H: 22}
-		label.X = area.Right() - label.W
+		// On the left, the label leaves the curves' ends free, by which tasks are judged.
+		label := Rect{X: area.X, Y: y - 10, W: min(area.W, f.Width(text, style.Font)+18), H: 20}
 		if upright {
 			stroke = Rect{X: x - 1, Y: area.Y, W: 2, H: area.H}
-			label.X, label.Y = max(area.X, min(x-label.W/2, label.X)), area.Y+26*float32(i)
+			label.X, label.Y = max(area.X, min(x-label.W/2, area.Right()-label.W)), area.Y+24*float32(i)
 		}
 		tint := f.Colors.Rejected
 		f.Fill(rejected, 0, kit.Color{R: tint.R, G: tint.G, B: tint.B, A: 20})
@@ -51,7 +51,7 @@ func drawCutoffs(f *Frame, area Rect, c *model.Cutoffs, d model.Drawing) {
 		}
 		f.Fill(stroke, 0, tint)
 		f.Fill(stroke.Center(max(10, min(stroke.W, 28)), max(10, min(stroke.H, 28))), 5, tint)
-		f.Fill(label, 11, tint)
+		f.Fill(label, 10, tint)
 		f.Text(label.Inset(8, 0), text, style.Centered())
 	}
 }

@@ -120,7 +120,7 @@ func (b *Leaderboard) Partial() bool {
 func (b *Leaderboard) lit() [plot.Colors]choice {
 	lit := b.chosen
 	if lit == [plot.Colors]choice{} {
-		for i, row := range b.Table.Rows[:min(3, len(b.Table.Rows))] {
+		for i, row := range b.leaders {
 			lit[i] = choice{row.Index, true}
 		}
 	}

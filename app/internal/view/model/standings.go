@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"drover/app/internal/leaderboard"
+	"drover/engine/api"
 )
 
 // An arrangement is how the user wants the rows. Until they sort, the best comes first.
@@ -29,6 +30,8 @@ type Standings struct {
 	stamp    uint64
 	arranged arrangement
 	rows     map[int]*leaderboard.Row
+	// leaders are the first rows that are not rejected.
+	leaders []*leaderboard.Row
 	// folders holds, for a key whose values are paths, the folder that all share. Its cells leave that out.
 	folders map[string]string
 }
@@ -58,6 +61,9 @@ func standingsOf(tasks leaderboard.Table, how arrangement, stamp uint64) Standin
 	s.Widest = make([]string, len(s.Columns))
 	for at, row := range s.Table.Rows {
 		s.rows[row.Index] = row
+		if len(s.leaders) < 3 && row.State != api.Rejected {
+			s.leaders = append(s.leaders, row)
+		}
 		// Writing out every cell of a long table would cost more than reading it did.
 		if at%(len(s.Table.Rows)/500+1) != 0 && at != len(s.Table.Rows)-1 {
 			continue

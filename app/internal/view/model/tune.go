@@ -119,7 +119,7 @@ func (t *Tune) followCutoffs() {
 			k.Label = "Keep in " + c.Step
 		}
 		if names := slices.Sorted(maps.Values(c.Metrics)); len(names) > 0 {
-			k.Help = "A condition on " + strings.Join(names, ", ") + ". Nothing that is judged runs again."
+			k.Help = "A condition on " + strings.Join(names, ", ") + ". A change judges the tasks without running them."
 		}
 		k.follow(t.OpenRun, c.Keep)
 		t.Cutoffs = append(t.Cutoffs, k)
