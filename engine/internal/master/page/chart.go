@@ -57,3 +57,10 @@ func newChart(metric string, tasks []api.Task, curves []api.Curve) *chart {
 	}
 	return c
 }
+
+// Stacked returns the lines in the order of drawing, so that the best lies on top.
+func (c *chart) Stacked() []line {
+	lines := slices.Clone(c.Lines)
+	slices.Reverse(lines)
+	return lines
+}

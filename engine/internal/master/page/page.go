@@ -67,6 +67,9 @@ func Write(w io.Writer, v *view.Run, now time.Time, curves Curves) error {
 	if r.Progress != nil && c.Live {
 		c.Percent = fmt.Sprintf("%.0f", math.Floor(*r.Progress*100))
 	}
+	if strings.HasSuffix(r.Reason, fmt.Sprintf(" of %d tasks failed", r.Counts.Total)) {
+		c.Reason = "" // the tally says it
+	}
 	if r.Actual > 0 {
 		c.Timing = "Ran for " + units.Approx(r.Actual.Duration())
 	}
