@@ -79,7 +79,7 @@ func (g *Gallery) Show(rows []*leaderboard.Row) {
 	slices.SortStableFunc(old, func(a, b *leaderboard.Row) int {
 		return cmp.Compare(inView[a.Index].stamp, inView[b.Index].stamp)
 	})
-	if due := append(missing, old...); len(due) > 0 {
+	if due := slices.Concat(missing, old); len(due) > 0 {
 		g.making = async.Do(g.loop, g.maker(inView), due, func(made map[int]thumbnail, _ error) {
 			maps.Copy(g.thumbnails, made)
 		})
