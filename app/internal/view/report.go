@@ -16,23 +16,58 @@ import (
 // A Fact is one line of a report. Its value is empty if it does not apply.
 type Fact struct{ Name, Value string }
 
-// Outcomes says how long a run took, and how it was set up.
-func Outcomes(r api.Report) []Fact {
-	predicted, peak := "none: no speed was known yet", ""
+// Outcomes says how long a run took, and how it was set up. Panel is the title of its panel.
+func Outcomes(r api.Report, panel string) []Fact {
+	predicted := "none: no speed was known yet"
 	if r.Predicted != nil {
 		predicted = Time(*r.Predicted)
 	}
-	if r.PeakGPUMemory > 0 {
-		peak = units.FormatSize(r.PeakGPUMemory)
+	if Foreground(r.Run) {
+		r.Output = ""
 	}
 	return []Fact{
 		{"Actual time", Time(r.Actual)},
 		{"Predicted time", predicted},
 		{"Strategy", string(r.Strategy)},
-		{"Panel and profile", Join(r.Panel, cmp.Or(r.Profile, "no profile"))},
-		{"Peak GPU memory", peak},
+		{"Panel", panel},
+		{"Where it ran", cmp.Or(r.Profile, "This computer, and workers that joined by hand")},
 		{"Output folder", r.Output},
 	}
+}
+
+// Costs says what a run has used, and what sharing the cards has gained. It leaves out what was not measured.
+func Costs(r api.Report) []Fact {
+	size := func(bytes int64) string {
+		if bytes == 0 {
+			return ""
+		}
+		return units.FormatSize(bytes)
+	}
+	var hours, energy string
+	if r.GPUHours > 0 {
+		hours = amount(r.GPUHours)
+	}
+	if r.EnergyKWh != nil {
+		energy = amount(*r.EnergyKWh) + " kWh"
+	}
+	speeds := Map(r.Sharing, func(s api.Sharing) string {
+		return InStep(s.Step, Join(fmt.Sprintf("%d per GPU: %.1f×", s.PerGPU, s.Speed), s.Device))
+	})
+	return Filter([]Fact{
+		{"Tasks per GPU", r.SharingNote},
+		{"Speeds measured", strings.Join(speeds, "\n")},
+		{"GPU hours", hours},
+		{"Energy", energy},
+		{"Peak GPU memory", size(r.PeakGPUMemory)},
+		{"Peak host memory", size(r.PeakMemory)},
+	}, func(f Fact) bool { return f.Value != "" })
+}
+
+func amount(x float64) string {
+	if x < 0.01 {
+		return "under 0.01"
+	}
+	return strconv.FormatFloat(x, 'f', 2, 64)
 }
 
 // Counters says how much polling and traffic a run caused.

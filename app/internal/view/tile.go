@@ -3,9 +3,9 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"drover/engine/api"
 	"drover/engine/units"
@@ -70,7 +70,7 @@ func (t *Tile) Vacancy() string {
 	case t.Worker.State != api.WorkerReady:
 		return string(t.Worker.State)
 	case t.GPU != nil && len(t.GPU.Others) > 0:
-		return "in use by " + process(largest(t.GPU.Others))
+		return "in use by " + process(t.Others()[0])
 	}
 	return "free"
 }
@@ -96,16 +96,11 @@ func (t *Tile) Company() string {
 	if t.GPU == nil || !t.GPU.HeldByOthers || len(t.GPU.Others) == 0 || len(t.Attempts) == 0 {
 		return ""
 	}
-	return "with " + process(largest(t.GPU.Others))
+	return "with " + process(t.Others()[0])
 }
 
 // Subtitle is shown beside a GPU's name: its other users, or else its model.
 func (t *Tile) Subtitle() string { return cmp.Or(t.Company(), Model(t.GPU)) }
-
-func largest(processes []api.Process) api.Process {
-	memory := func(p api.Process) int64 { return *cmp.Or(p.Memory, new(int64)) }
-	return slices.MaxFunc(processes, func(a, b api.Process) int { return cmp.Compare(memory(a), memory(b)) })
-}
 
 func process(p api.Process) string {
 	if p.User == "" {
@@ -181,17 +176,16 @@ func (t *Tile) Describe() string {
 		if g.MemoryOurs != nil && *g.MemoryOurs > 0 {
 			lines = append(lines, "drover's tasks use "+units.FormatSize(*g.MemoryOurs))
 		}
-		for _, p := range g.Others {
-			if p.Memory == nil {
-				lines = append(lines, process(p)+" is on it")
-			} else {
-				lines = append(lines, process(p)+" uses "+units.FormatSize(*p.Memory))
-			}
+		for _, p := range t.Others() {
+			lines = append(lines, Owner(p, time.Now()), "    "+CommandOf(p))
 		}
 	}
 	for _, a := range t.Attempts {
 		name := fmt.Sprintf("run %d, task %s", a.Run, TaskName(a.Task))
 		lines = append(lines, Join(name, MainMetric(a), a.Phase, Percent(a.Progress), Left(a.TimeLeft)))
+		if memory := HostMemory(a.Task); memory != "" {
+			lines = append(lines, "    host memory "+memory)
+		}
 	}
 	if len(t.Attempts) == 0 {
 		lines = append(lines, t.Vacancy())

@@ -35,7 +35,7 @@ func drawHistory(f *Frame, r Rect, h *model.History) {
 		f.Text(cells[1], run.Name, f.Body())
 		drawState(f, cells[2], run.State, view.Warned(run))
 		f.Text(cells[3], view.Tally(run.Counts), f.Small())
-		f.Text(cells[4], run.Panel, f.Small())
+		f.Text(cells[4], h.Runs.PanelTitle(run), f.Small())
 		f.Text(cells[5], view.When(run.Submitted, h.Heard), f.Small())
 		f.Text(cells[6], view.Took(run), f.Small().Right())
 	}

@@ -21,9 +21,15 @@ func drawMonitor(f *Frame, r Rect, m *model.Monitor) {
 	}
 	drawHeader(f, r.SplitTop(34, kit.Gap), v)
 	drawRunProgress(f, &r, v)
+	if view.Foreground(v.Run) {
+		f.Paragraph(&r, v.Selection.Task().Values["command"], f.Code(), 2)
+	}
+	if note := v.Run.SharingNote; note != "" {
+		withIcon(f, r.CutTop(20), theme.InfoIcon(), note, f.Small().In(f.Colors.Accent))
+	}
 	drawSteps(f, &r, v)
 	f.Tabs(new(r.SplitTop(34, 10)), m.Tabs())
-	drawNotices(f, &r, v.Alert())
+	drawNotices(f, &r, v.Alert(), v.FillOffer())
 	switch m.Tab {
 	case model.OverviewTab:
 		r.CutTop(drawTiles(f, r, max(r.H*0.4, r.H-236), m) + gap)
@@ -69,8 +75,11 @@ func drawWelcome(f *Frame, r Rect, m *model.Monitor) {
 // drawHeader shows the run's name, state and controls.
 func drawHeader(f *Frame, row Rect, v *model.OpenRun) {
 	run, c := v.Run, v.Controls()
-	folder := v.Runs.OpenFolder(run).With(theme.FolderOpenIcon())
-	folder.Bare = true
+	var folder Button
+	if !view.Foreground(run) {
+		folder = v.Runs.OpenFolder(run).With(theme.FolderOpenIcon())
+		folder.Bare = true
+	}
 	buttons := []Button{
 		c.StopWatching, c.Retry.With(theme.MediaReplayIcon()), c.Again.With(theme.MediaPlayIcon()),
 		c.Pause.With(theme.MediaPauseIcon()), c.Resume.With(theme.MediaPlayIcon()), c.Cancel.With(theme.MediaStopIcon()),

@@ -26,7 +26,11 @@ func drawReport(f *Frame, r Rect, v *model.OpenRun) {
 		}
 		right := *col
 		left := right.SplitLeft((col.W-gap)/2, gap)
-		f.Group(&left, gap, func(col *Rect) { drawFacts(f, col, "Outcome", view.Outcomes(report)) })
+		outcomes := view.Outcomes(report, v.Runs.PanelTitle(v.Run))
+		f.Group(&left, gap, func(col *Rect) { drawFacts(f, col, "Outcome", outcomes) })
+		if costs := view.Costs(report); len(costs) > 0 {
+			f.Group(&right, gap, func(col *Rect) { drawFacts(f, col, "What it used", costs) })
+		}
 		f.Group(&left, gap, func(col *Rect) { drawPhases(f, col, report) })
 		f.Group(&left, 0, func(col *Rect) { drawFacts(f, col, "Counters", view.Counters(report)) })
 		if revisions := view.Revisions(report.Revisions, v.Heard); len(revisions) > 0 {

@@ -69,6 +69,8 @@ func drawPage(f *Frame, r Rect, page model.Page) {
 		drawMonitor(f, r, m)
 	case *model.History:
 		drawHistory(f, r, m)
+	case *model.GPUUse:
+		drawGPUUse(f, r, m)
 	case *model.Workers:
 		drawWorkers(f, r, m)
 	case *model.Profiles:

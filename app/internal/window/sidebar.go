@@ -1,8 +1,6 @@
 package window
 
 import (
-	"strconv"
-
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
 
@@ -23,16 +21,20 @@ func drawSidebar(f *Frame, r Rect, a *model.App) {
 	}
 	r.W -= 4
 	f.Page(r, &a.Sidebar, func(col *Rect) {
-		for i, page := range []Button{
-			a.Link("Monitor", a.Monitor).With(theme.GridIcon()),
-			a.Link("History", a.History).With(theme.HistoryIcon()),
-			a.Link("Workers", a.Workers).With(theme.ComputerIcon()),
-			a.Link("Profiles", a.Profiles).With(theme.StorageIcon()),
-			a.Link("Settings", a.Settings).With(theme.SettingsIcon()),
-			a.Link("Doctor", a.Checks).With(theme.HelpIcon()),
+		for _, page := range []struct {
+			key fyne.KeyName
+			Button
+		}{
+			{fyne.Key1, a.Link("Monitor", a.Monitor).With(theme.GridIcon())},
+			{fyne.Key2, a.Link("History", a.History).With(theme.HistoryIcon())},
+			{fyne.KeyG, a.Link("GPU use", a.GPUUse).With(theme.AccountIcon())},
+			{fyne.Key3, a.Link("Workers", a.Workers).With(theme.ComputerIcon())},
+			{fyne.Key4, a.Link("Profiles", a.Profiles).With(theme.StorageIcon())},
+			{fyne.Key5, a.Link("Settings", a.Settings).With(theme.SettingsIcon())},
+			{fyne.Key6, a.Link("Doctor", a.Checks).With(theme.HelpIcon())},
 		} {
-			sidebarRow(f, col, page)
-			f.OnKey(kit.Ctrl(fyne.KeyName(strconv.Itoa(i+1))), page.Do)
+			sidebarRow(f, col, page.Button)
+			f.OnKey(kit.Ctrl(page.key), page.Do)
 		}
 		drawPanelList(f, col, a.Library)
 		drawLiveRuns(f, col, a)
@@ -44,7 +46,7 @@ func drawSidebar(f *Frame, r Rect, a *model.App) {
 }
 
 func sidebarRow(f *Frame, col *Rect, b Button) {
-	row := col.CutTop(30).Inset(0, 1)
+	row := col.CutTop(28).Inset(0, 1)
 	style, tint := f.Body(), f.Colors.Muted
 	switch hovered := f.Pressable(row, b.Label, b.Selected, b.Do); {
 	case b.Selected:
@@ -102,6 +104,7 @@ func openKeys(stage *kit.Stage) {
 	stage.Dialog("Keyboard shortcuts", 480, func(f *Frame, col *Rect, dismiss func()) {
 		for _, key := range [][2]string{
 			{"Ctrl+1 … Ctrl+6", "Monitor, History, Workers and so on"},
+			{"Ctrl+G", "GPU use"},
 			{"Ctrl+Enter", "Run the form"},
 			{"Ctrl+P", "Pause or resume the run"},
 			{"Ctrl+F", "Search"},

@@ -40,13 +40,14 @@ func taskColumns(f *Frame, m *model.Tasks, wide bool) []kit.Column {
 	}
 	columns := []kit.Column{
 		sorted(api.ByIndex, kit.Column{Title: "#", Width: max(20, step+digits)}),
-		{Title: "Task", Width: 50, Flex: 1},
+		{Title: "Task", Width: 50, Flex: 1.6},
 		sorted(api.ByState, kit.Column{Title: "State", Width: stateWidth}),
 		sorted(api.ByProgress, kit.Column{Title: "Progress", Width: 80, Flex: 0.25}),
 		sorted(api.ByElapsed, kit.Column{Title: "Time", Width: 52, Right: true}),
 		sorted(api.ByAttempts, kit.Column{Title: "Tries", Width: 34, Right: true}),
 		sorted(api.ByWorker, kit.Column{Title: "Where", Width: 70, Flex: 0.4}),
-		{Title: "Detail", Width: 60, Flex: 2.2},
+		{Title: "Host memory", Width: 60, Flex: 0.6},
+		{Title: "Detail", Width: 60, Flex: 1.8},
 	}
 	if wide {
 		return columns
@@ -87,6 +88,7 @@ func drawTaskRow(f *Frame, cells []Rect, t api.Task, wide bool) {
 	if wide {
 		f.Text(cells[5], strconv.Itoa(t.Attempts), f.Small().Right())
 		f.Text(cells[6], view.Place(t), f.Small())
-		f.Text(cells[7], view.Detail(t), f.Small().In(f.Colors.Text))
+		f.Text(cells[7], view.HostMemory(t), f.Small())
+		f.Text(cells[8], view.Detail(t), f.Small().In(f.Colors.Text))
 	}
 }

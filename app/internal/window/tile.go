@@ -58,6 +58,7 @@ func drawMeters(f *Frame, r Rect, t *view.Tile, thickness, space float32) {
 
 func drawFullTile(f *Frame, r Rect, m *model.Monitor, t *view.Tile) {
 	flag, tint := tileCard(f, r, t, kit.Radius+2)
+	spare := r.H - fullTileHeight
 	r = r.Inset(11, 9)
 	title := r.SplitTop(20, 2)
 	f.TextLeft(&title, t.Name(), f.Body().Bold())
@@ -66,6 +67,7 @@ func drawFullTile(f *Frame, r Rect, m *model.Monitor, t *view.Tile) {
 		f.Switch(title.SplitRight(kit.SwitchWidth, kit.Gap), "Use "+t.Name(), use.Selected, use.Do)
 		f.Text(title, t.Subtitle(), f.Small())
 
+		drawOthers(f, r.CutBottom(spare), m, t)
 		meters, readings := r.CutBottom(16), r.CutBottom(18)
 		small := f.Small().Sized(11)
 		f.TextLeft(&readings, view.MemoryUse(g), small)
@@ -81,6 +83,22 @@ func drawFullTile(f *Frame, r Rect, m *model.Monitor, t *view.Tile) {
 		withIcon(f, line, theme.WarningIcon(), flag, f.Small().In(tint))
 	}
 	drawAttempts(f, r, m, t)
+}
+
+// drawOthers lists as many of other people's processes as fit.
+func drawOthers(f *Frame, r Rect, m *model.Monitor, t *view.Tile) {
+	others := t.Others()
+	shown := min(len(others), int(r.H/processHeight))
+	for i, p := range others[:shown] {
+		row := r.CutTop(processHeight)
+		row.CutTop(4)
+		line, small := row.CutTop(16), f.Small().Sized(11)
+		if i == shown-1 && len(others) > shown {
+			f.TextRight(&row, "+"+view.Number(len(others)-shown)+" more", small)
+		}
+		f.Text(line, view.Owner(p, m.Heard), small.In(f.Colors.Others))
+		f.Text(row, view.CommandOf(p), small.In(f.Colors.Text))
+	}
 }
 
 func drawAttempts(f *Frame, r Rect, m *model.Monitor, t *view.Tile) {

@@ -18,12 +18,19 @@ type tier struct {
 	titled bool
 }
 
-func tiers(gpus bool) []tier {
-	full := tier{236, 134, 8, 2.3, drawFullTile, true}
+// tiers leaves room on the largest tile for so many of other people's processes.
+func tiers(gpus bool, others int) []tier {
+	full := tier{236, fullTileHeight, 8, 2.3, drawFullTile, true}
 	if !gpus {
 		full.height = 92
 	}
+	tall := full
+	tall.height += float32(others) * processHeight
+	lower := full
+	lower.height += float32(min(others, 1)) * processHeight
 	return []tier{
+		tall,
+		lower,
 		full,
 		{108, 42, 4, 2, drawSmallTile, false},
 		{48, 28, 3, 2, drawCell, false},
@@ -34,6 +41,8 @@ func tiers(gpus bool) []tier {
 const (
 	hostTitle = 24
 	hostGap   = 14
+	// A tile lists at most mostOthers processes. Its tip and the page of GPU use have them all.
+	fullTileHeight, processHeight, mostOthers = 134, 36, 3
 )
 
 // A tiling places hosts side by side in rows, and tiles in each host's block.
@@ -69,13 +78,17 @@ func (l tiling) rowHeight(hosts []view.Host) (height float32) {
 
 func layOutTiles(f *Frame, hosts []view.Host, width, most float32) (l tiling, height float32) {
 	var label float32
-	mostTiles, gpus := 0, false
+	mostTiles, others, gpus := 0, 0, false
 	for _, h := range hosts {
 		label = max(label, min(130, f.Width(h.Name, f.Small().Font)+kit.Gap+1))
 		mostTiles = max(mostTiles, len(h.Tiles))
-		gpus = gpus || slices.ContainsFunc(h.Tiles, func(t view.Tile) bool { return t.GPU != nil })
+		for i := range h.Tiles {
+			if g := h.Tiles[i].GPU; g != nil {
+				gpus, others = true, max(others, min(len(g.Others), mostOthers))
+			}
+		}
 	}
-	for _, t := range tiers(gpus) {
+	for _, t := range tiers(gpus, others) {
 		l = t.fit(width, label, len(hosts), mostTiles)
 		height = -t.gap
 		for row := range slices.Chunk(hosts, l.hostsAcross) {

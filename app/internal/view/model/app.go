@@ -73,6 +73,7 @@ type App struct {
 	Sidebar  view.Scroll
 	Monitor  *Monitor
 	History  *History
+	GPUUse   *GPUUse
 	Workers  *Workers
 	Profiles *Profiles
 	Settings *Settings
@@ -95,6 +96,7 @@ func New(o Options, desktop Desktop, loop *async.Loop) *App {
 	a := &App{Options: o, desktop: desktop, loop: loop, Feed: Feed{wake: make(chan struct{}, 1)}}
 	a.Monitor = &Monitor{App: a, Tab: OverviewTab}
 	a.History = &History{App: a}
+	a.GPUUse = &GPUUse{App: a}
 	a.Workers = &Workers{App: a}
 	a.Profiles = &Profiles{App: a}
 	a.Settings = &Settings{App: a, Timeouts: Timeouts{App: a}}

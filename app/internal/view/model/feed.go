@@ -37,6 +37,13 @@ func (d *Feed) slowly() uint64             { return d.every(2) + d.actions }
 func (d *Feed) edits() uint64              { return d.Overview.Edits + d.actions }
 func (d *Feed) every(seconds int64) uint64 { return uint64(d.Heard.Unix() / seconds) }
 
+// recent returns a run of the overview, or one that has only its number.
+func (d *Feed) recent(id api.RunID) api.Run {
+	run, _ := view.Find(d.Overview.Runs, func(r api.Run) bool { return r.ID == id })
+	run.ID = id
+	return run
+}
+
 // runsStamp changes when a run is added, deleted or makes progress.
 func (d *Feed) runsStamp() uint64 {
 	if len(view.Live(d.Overview.Runs)) > 0 {

@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"drover/app/internal/view"
@@ -84,6 +85,9 @@ func (m *Monitor) Update() {
 	if m.Loaded.Current && m.Loaded.Err == nil {
 		v.Run = m.Loaded.Value
 	}
+	if view.Foreground(v.Run) && !slices.Contains(foregroundTabs(), m.Tab) {
+		m.Tab = OverviewTab
+	}
 	if v.Selection.picked {
 		m.chosen = id // a new run must not take away what the user is reading
 	}
@@ -93,8 +97,14 @@ func (m *Monitor) Update() {
 	}
 }
 
+// foregroundTabs are those that have something to show for a `drover exec`.
+func foregroundTabs() []Tab { return []Tab{OverviewTab, GPUsTab, ReportTab} }
+
 // Tabs returns the row of tabs.
 func (m *Monitor) Tabs() []view.Action {
+	if view.Foreground(m.Open.Run) {
+		return view.Among(&m.Tab, foregroundTabs()...)
+	}
 	return view.Among(&m.Tab, OverviewTab, GPUsTab, TasksTab, BoardTab, GalleryTab, LogTab, TimelineTab, ResultsTab,
 		ReportTab, TuneTab, TimeoutsTab)
 }
@@ -111,6 +121,9 @@ func (m *Monitor) RunMenu() (choices []view.Action) {
 
 // AttemptName labels a task on a tile. It names the run too, unless that run is the one shown.
 func (m *Monitor) AttemptName(a *api.Attempt) string {
+	if command := a.Values["command"]; command != "" && view.Foreground(m.recent(a.Run)) {
+		return command
+	}
 	if a.Run == m.shown() {
 		return view.TaskName(a.Task)
 	}

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"crypto/rand"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,12 +31,24 @@ func TestTheMonitorFollowsNewRunsUntilATaskIsPicked(t *testing.T) {
 func TestControlsSuitTheRunsState(t *testing.T) {
 	withModels(t, func(b *harness) {
 		for state, want := range map[api.State]string{
-			api.Running: "Pause Cancel", api.Paused: "Resume Cancel", api.Failed: "Retry Run again",
+			api.Running: "Pause Stop", api.Paused: "Resume Stop", api.Failed: "Retry what failed Start over",
 		} {
 			c := b.open(api.Run{State: state}).Controls()
 			labels := []string{c.Retry.Label, c.Again.Label, c.Pause.Label, c.Resume.Label, c.Cancel.Label}
 			b.want(strings.Fields(strings.Join(labels, " ")), strings.Fields(want))
 		}
+	})
+}
+
+func TestAnExecCanOnlyBeStopped(t *testing.T) {
+	withModels(t, func(b *harness) {
+		output := "/state/exec/" + rand.Text()
+		c := b.open(api.Run{State: api.Running, Output: output}).Controls()
+		b.want(c.Pause.Label+c.Cancel.Label, "Stop")
+		a := &api.Attempt{Run: 1, Task: api.Task{Values: map[string]string{"command": "python fit.py"}}}
+		b.want(b.Monitor.AttemptName(a), "python fit.py")
+		c = b.open(api.Run{State: api.Failed, Output: output}).Controls()
+		b.want(c.Retry.Label+c.Again.Label, "")
 	})
 }
 

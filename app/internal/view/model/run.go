@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"drover/app/internal/view"
@@ -76,12 +77,19 @@ func (v *OpenRun) Controls() (c Controls) {
 	action := func(label, tip string, a api.Action) view.Action {
 		return view.Action{Label: label, Tip: tip, Do: func() { v.Runs.control(run.ID, a) }}
 	}
+	if view.Foreground(run) {
+		// The command belongs to its caller's terminal, so it can only be ended from here.
+		if !run.State.Ended() {
+			c.Cancel = v.stop("The command is ended, and its caller sees it fail.")
+		}
+		return c
+	}
 	if run.Watching {
 		const tip = "Take no more new files, and end once those found are done"
 		c.StopWatching = action("Stop watching", tip, api.StopWatching)
 	}
 	if run.Counts.Failed+run.Counts.Cancelled > 0 || run.State == api.Failed {
-		c.Retry = action("Retry", "Run again the tasks that did not succeed", api.Retry)
+		c.Retry = v.Runs.Retry(run)
 	}
 	switch {
 	case run.State.Ended():
@@ -93,11 +101,29 @@ func (v *OpenRun) Controls() (c Controls) {
 	default:
 		c.Pause = action("Pause", "", api.Pause)
 	}
-	c.Cancel = view.Action{Label: "Cancel", Do: func() {
-		const text = "Its running tasks are ended. Finished tasks keep their results, and Retry runs the rest later."
-		v.confirm("Cancel "+view.RunName(run)+"?", text, "Cancel the run", func() { v.Runs.control(run.ID, api.Cancel) })
-	}}
+	c.Cancel = v.stop("Its running tasks are ended, and it shows as cancelled. " +
+		"Finished tasks keep their results, and Continue runs the rest later.")
 	return c
+}
+
+func (v *OpenRun) stop(consequence string) view.Action {
+	run := v.Run
+	return view.Action{Label: "Stop", Do: func() {
+		v.confirm("Stop "+view.RunName(run)+"?", consequence, "Stop the run", func() { v.Runs.control(run.ID, api.Cancel) })
+	}}
+}
+
+// FillOffer offers to share the run's cards among more tasks, while some wait beside half-empty cards.
+func (v *OpenRun) FillOffer() Notice {
+	if v.Run.Fill == "" {
+		return Notice{}
+	}
+	change := api.Change{Run: v.Run.ID, Set: strings.Fields(v.Run.Fill)}
+	fill := view.Action{Label: "Fill the GPUs", Kind: view.Primary, Tip: v.Run.Fill, Do: func() {
+		ask(v.App, v.Client.Change, change, func(api.Impact) { v.say("Looking for the best number of tasks per GPU") })
+	}}
+	const text = "Tasks wait while this run's GPUs stand half empty. drover can add tasks for as long as that is faster."
+	return notice(Info, text, fill)
 }
 
 // Alert returns the one thing about the run that most needs the user.
@@ -115,6 +141,8 @@ func (v *OpenRun) Alert() Notice {
 		return v.deadline(near.Due(), len(near.Attempts))
 	case run.State.Ended() && !slices.Contains([]Tab{OverviewTab, TasksTab, ReportTab}, v.Monitor.Tab):
 		// The other tabs need the room, and the header says how the run ended.
+	case view.Foreground(run):
+		return notice(Mark(run.State), run.Reason)
 	case timedOut(failed):
 		return notice(Bad, fmt.Sprintf("Task %s %s.", failed.Name(), failed.Reason), v.raise(failed.Timeout))
 	case view.Warned(run) && run.State != api.Paused && (run.State != api.Failed || run.Reason == ""):

@@ -46,12 +46,35 @@ func (r *Runs) sourceOf(report api.Report) runfile.Source {
 	return runfile.Source{File: "run.toml", Text: report.RunFile, Dir: report.Dir, Env: r.env}
 }
 
+// Retry runs the tasks that did not succeed, and keeps the others' results.
+func (r *Runs) Retry(run api.Run) view.Action {
+	label := "Retry what failed"
+	if run.State == api.Cancelled || run.Counts.Failed == 0 && run.Counts.Cancelled > 0 {
+		label = "Continue"
+	}
+	const tip = "Run the tasks that did not succeed. Finished tasks keep their results"
+	return view.Action{Label: label, Tip: tip, Do: func() { r.control(run.ID, api.Retry) }}
+}
+
+// PanelTitle is the name by which the sidebar knows a run's panel.
+func (r *Runs) PanelTitle(run api.Run) string {
+	if view.Foreground(run) {
+		return "drover exec"
+	}
+	if p, found := r.Library.panel(run.Panel); found {
+		return p.Title
+	}
+	return run.Panel
+}
+
 // Again submits a past run's file as a new run.
 func (r *Runs) Again(run api.Run) view.Action {
 	submit := func(report api.Report) {
 		ask(r.App, r.Client.Submit, api.Submission{Source: r.sourceOf(report)}, r.Monitor.Show)
 	}
-	return view.Action{Label: "Run again", Do: func() { ask(r.App, r.Client.Report, run.ID, submit) }}
+	const tip = "Start a new run with the same settings, in a new folder. This one stays as it is"
+	do := view.If(!view.Foreground(run), func() { ask(r.App, r.Client.Report, run.ID, submit) })
+	return view.Action{Label: "Start over", Tip: tip, Do: do}
 }
 
 // Edit opens a past run in its panel's form if the form can express the whole run, and otherwise as a run file.
@@ -67,7 +90,8 @@ func (r *Runs) Edit(run api.Run) view.Action {
 		file := newRunFile(r.App, "Edit "+view.RunName(run), r.sourceOf(report))
 		r.Page, file.Redo = file, &Redo{Of: run}
 	}
-	return view.Action{Label: "Edit and run", Do: func() { ask(r.App, r.Client.Report, run.ID, open) }}
+	do := view.If(!view.Foreground(run), func() { ask(r.App, r.Client.Report, run.ID, open) })
+	return view.Action{Label: "Edit and run", Do: do}
 }
 
 // OpenFolder shows a run's output folder.
@@ -84,6 +108,10 @@ func (r *Runs) Export(run api.Run) {
 
 // Menu offers all that can be done with a run.
 func (r *Runs) Menu(run api.Run) []view.Action {
+	remove := view.Action{Label: "Delete from History", Do: view.If(run.State.Ended(), func() { r.remove(run) })}
+	if view.Foreground(run) {
+		return []view.Action{remove}
+	}
 	return []view.Action{
 		r.Again(run),
 		r.Edit(run),
@@ -93,12 +121,16 @@ func (r *Runs) Menu(run api.Run) []view.Action {
 		{Label: "Export the tasks as CSV…", Do: func() { r.Export(run) }},
 		{Label: "Copy as a command line", Do: func() { r.Copy(view.CommandLine(run), "the command line") }},
 		{},
-		{Label: "Delete from History", Do: view.If(run.State.Ended(), func() { r.remove(run) })},
+		remove,
 	}
 }
 
 func (r *Runs) remove(run api.Run) {
-	r.confirm("Delete "+view.RunName(run)+"?", "It leaves History. Its files stay in "+run.Output, "Delete", func() {
+	text := "It leaves History."
+	if !view.Foreground(run) {
+		text += " Its files stay in " + run.Output
+	}
+	r.confirm("Delete "+view.RunName(run)+"?", text, "Delete", func() {
 		if r.Monitor.chosen == run.ID {
 			r.Monitor.chosen, r.Monitor.Open = 0, nil
 		}

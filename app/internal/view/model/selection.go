@@ -118,6 +118,9 @@ func (s *Selection) Menu(t api.Task) []view.Action {
 		c := api.Control{Run: s.Run.ID, Action: a, Step: t.Step, Tasks: []int{t.Index}}
 		return view.If(ok, func() { ask(s.App, s.Client.Control, c, nil) })
 	}
+	if view.Foreground(s.Run) {
+		return []view.Action{{Label: "Copy the command", Do: func() { s.Copy(t.Values["command"], "the command") }}}
+	}
 	folder := path.Join(s.Run.Output, t.Dir())
 	return slices.Concat(s.openers(t), []view.Action{
 		{Label: "Open its folder", Do: view.If(t.Attempts > 0, func() { s.Files.openFolder(folder) })},
@@ -125,7 +128,6 @@ func (s *Selection) Menu(t api.Task) []view.Action {
 		{Label: "Pause the task", Do: control(t.State == api.Running || t.State == api.Waiting, api.Pause)},
 		{Label: "Resume the task", Do: control(t.State == api.Paused, api.Resume)},
 		{Label: "Retry the task", Do: control(t.State == api.Failed || t.State == api.Cancelled, api.Retry)},
-		{Label: "Cancel the task", Do: control(!t.State.Ended(), api.Cancel)},
 		{},
 	}, s.Changes.Menu(s.Run.ID, t))
 }
@@ -140,6 +142,9 @@ func (s *Selection) openers(t api.Task) []view.Action {
 // Notes says why the selected task waits, failed or is in doubt, and gives the worker's advice.
 func (s *Selection) Notes() []Notice {
 	t := s.task
+	if view.Foreground(s.Run) {
+		return []Notice{notice(Info, "This is a drover exec: its output goes to the terminal that started it.")}
+	}
 	why := notice(Mark(t.State), view.Join(t.Reason, t.Warning))
 	if t.Reason == "" {
 		why.Mark = Doubt
