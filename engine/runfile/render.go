@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"drover/engine/internal/config/shell"
 )
@@ -105,11 +106,31 @@ func (j *Job) DisplayIn(index int, output string) string {
 		return ""
 	}
 	s := j.preview(index)
+	if j.Count() == 0 {
+		s.values = j.valuesToCome()
+	}
 	s.at.Out = filepath.Join(output, "tasks", strconv.Itoa(index))
 	if j.Step != nil {
 		s.at.Out = filepath.Join(output, "steps", j.Step.Name, strconv.Itoa(index))
 	}
 	return c.display(s)
+}
+
+// valuesToCome stands in for a task's values while its inputs have not arrived, as in movies/FILE.tif.
+func (j *Job) valuesToCome() (values []string) {
+	for i := range j.Axes {
+		switch a := &j.Axes[i]; {
+		case a.size() > 0:
+			values = a.appendValues(values, 0)
+		case a.Glob != "":
+			values = append(values, strings.NewReplacer("**/", "", "*", "FILE", `\`, "").Replace(a.Glob))
+		default:
+			for range a.width() {
+				values = append(values, strings.ToUpper(a.Key))
+			}
+		}
+	}
+	return values
 }
 
 func (c *compiled) display(s *scope) string {
