@@ -9,6 +9,7 @@ import (
 
 	"drover/engine/internal/protocol/messages"
 	"drover/engine/internal/worker/hostmemory"
+	"drover/engine/internal/worker/proc"
 	"drover/engine/internal/worker/supervisor"
 	"drover/engine/units"
 )
@@ -45,9 +46,13 @@ func (h *hostTracker) guard(running []sighting, now time.Time, below func() map[
 		all = all || l.Allowance && len(running) > 1
 		hurry = hurry || short(i, 0)
 	}
-	used := measure(running, now, below, all || hurry, hurry)
+	measure(running, now, below, all || hurry, hurry)
 	// The memory of a task that has been killed is as good as free.
-	tasks, ending := describeTasks(running)
+	tasks, ending := describeTasks(running, below)
+	var used int64
+	for _, s := range running {
+		used += s.host.meter.Now
+	}
 	for i := range h.limits {
 		l := &h.limits[i]
 		if l.Allowance {
@@ -66,7 +71,7 @@ func (h *hostTracker) guard(running []sighting, now time.Time, below func() map[
 			helpless = true
 			continue
 		}
-		h.giveWay(running[victim].attempt, *l)
+		h.giveWay(running[victim].attempt, *l, below()[running[victim].supervisorPID])
 		ending += tasks[victim].Use
 		tasks[victim].Spared = true
 	}
@@ -74,16 +79,14 @@ func (h *hostTracker) guard(running []sighting, now time.Time, below func() map[
 	return helpless
 }
 
-// measure measures the tasks that are due, or all, and returns what they use together.
-func measure(running []sighting, now time.Time, below func() map[int][]int, all, hurry bool) (used int64) {
+// measure measures the tasks that are due, or all.
+func measure(running []sighting, now time.Time, below func() map[int][]int, all, hurry bool) {
 	for _, s := range running {
 		if !s.gone && (all || s.isDue(now)) {
 			s.host.meter.Measure(below()[s.supervisorPID], hurry)
 			s.host.measured = now
 		}
-		used += s.host.meter.Now
 	}
-	return used
 }
 
 // offer is for when the kernel is quicker than the worker. While memory is tight, it makes the kernel choose among the
@@ -101,31 +104,43 @@ func (h *hostTracker) offer(running []sighting, tasks []hostmemory.Task, below f
 }
 
 // describeTasks spares the oldest task that can make progress, with its gang. ending is the memory of those that have
-// been told to give way already.
-func describeTasks(running []sighting) (tasks []hostmemory.Task, ending int64) {
+// been killed and are not dead yet.
+func describeTasks(running []sighting, below func() map[int][]int) (tasks []hostmemory.Task, ending int64) {
+	alive := func(pid int) bool {
+		p, found := proc.Find(pid)
+		return found && p.State != 'Z'
+	}
 	oldest := max(slices.IndexFunc(running, func(s sighting) bool { return !s.isSuspended && !s.gone }), 0)
 	for _, s := range running {
 		first := running[oldest]
 		together := s.ID.Run == first.ID.Run && (s.run.Recipe.Gang || s.task() == first.task())
 		tasks = append(tasks, hostmemory.Task{Use: s.host.meter.Now, Spared: s.gone || together && !s.yields})
-		if s.gone {
+		if s.gone && slices.ContainsFunc(below()[s.supervisorPID], alive) {
 			ending += s.host.meter.Now
+		} else if s.gone {
+			s.host.meter.Now = 0
 		}
 	}
 	return tasks, ending
 }
 
 // giveWay kills an attempt. There is no time for a checkpoint, or for any other answer to a signal.
-func (h *hostTracker) giveWay(a *attempt, l hostmemory.Limit) {
+func (h *hostTracker) giveWay(a *attempt, l hostmemory.Limit, pids []int) {
 	h.table.mu.Lock()
 	defer h.table.mu.Unlock()
 	a.gaveWay = fmt.Sprintf("was ended to leave host memory to older tasks (%s is %s)", l.Name, units.FormatSize(l.Total))
 	a.control.Kill()
+	// On a busy host the supervisor may be slow to act. Only it can tell which files of a checkpoint are half written.
+	if a.run.Recipe.Checkpoint == nil {
+		for _, pid := range pids {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
+	}
 }
 
 // conclude adds to an attempt's end what is known of its host memory. It returns the reason if the kernel's OOM killer
-// is what the attempt has failed of.
-func (h *hostTracker) conclude(a *attempt, exit supervisor.Exit, lost error, end *messages.End) (reason string) {
+// is what the attempt has failed of. ours is set if drover has ended it: it must not claim the kill of another task.
+func (h *hostTracker) conclude(a *attempt, exit supervisor.Exit, lost error, ours bool, end *messages.End) string {
 	end.PeakMemory = exit.PeakResident
 	killed := lost != nil || exit.Code == 128+int(syscall.SIGKILL)
 	if end.Took < firstMeasure && !killed {
@@ -136,7 +151,7 @@ func (h *hostTracker) conclude(a *attempt, exit supervisor.Exit, lost error, end
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	end.PeakMemory = max(a.host.meter.Peak, exit.PeakResident-a.host.meter.Mapped)
-	if len(h.limits) == 0 || lost == nil && exit.Succeeded() {
+	if len(h.limits) == 0 || ours || lost == nil && exit.Succeeded() {
 		return ""
 	}
 	l := h.limits[0]
@@ -153,7 +168,7 @@ func (h *hostTracker) conclude(a *attempt, exit supervisor.Exit, lost error, end
 	if time.Since(a.host.crowded) < 2*longestWait {
 		end.Shortage = messages.KilledBeside
 	}
-	reason = "ran out of host memory, and was killed by the kernel"
+	reason := "ran out of host memory, and was killed by the kernel"
 	if !killed {
 		reason = Describe(exit) + ", just after the kernel had killed a process for lack of host memory"
 	}

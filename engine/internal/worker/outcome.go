@@ -32,7 +32,7 @@ func (r *runner) conclude(a *attempt, exit supervisor.Exit, lost error) messages
 		stopped, interrupted, usedGPU = a.stopped, a.interrupted, a.usedGPU
 		gaveWay = a.gaveWay
 	})
-	oomKill := r.host.conclude(a, exit, lost, &end)
+	oomKill := r.host.conclude(a, exit, lost, stopped || interrupted || gaveWay != "", &end)
 
 	failed := lost != nil || !exit.Succeeded()
 	killed := lost != nil || exit.Code == 128+int(syscall.SIGTERM) || exit.Code == 128+int(syscall.SIGKILL)
