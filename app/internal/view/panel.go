@@ -43,6 +43,7 @@ func Refill(p *panel.Panel, panelText, runFile string) (form prefs.Form, ok bool
 	if err != nil {
 		return form, false
 	}
+	form.Options = map[string]string{}
 	beside := map[string]*string{
 		"workdir": &form.Dir, "profile": &form.Profile, "strategy": &form.Strategy, "resources.gpu_memory": &form.GPUMemory,
 	}
@@ -64,6 +65,8 @@ func Refill(p *panel.Panel, panelText, runFile string) (form prefs.Form, ok bool
 		case s.A == s.B, s.B == "", s.Key == "name", s.Key == "panel", s.Key == "version":
 		case beside[s.Key] != nil:
 			*beside[s.Key] = s.B
+		case slices.ContainsFunc(RunOptions(), func(f panel.Field) bool { return f.Key == s.Key }):
+			form.Options[s.Key] = s.B
 		default:
 			return form, false
 		}

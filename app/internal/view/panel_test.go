@@ -32,16 +32,16 @@ func TestAPastRunFillsItsFormUnlessItSaysMore(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for extra, fits := range map[string]bool{"strategy=even": true, "timeouts.task=3s": false, "env.A=b": false} {
+		for extra, fits := range map[string]bool{"strategy=even": true, "timeouts.stall=3s": false, "env.A=b": false} {
 			source, _ := p.Source(typed, dir)
-			source.Set, source.Env, source.Remote = append(source.Set, extra), os.Environ(), true
+			source.Set, source.Env, source.Remote = append(source.Set, extra, `exclude_gpus=["0", "3"]`), os.Environ(), true
 			job, err := runfile.Load(source, store)
 			if err != nil {
 				t.Fatal(err)
 			}
 			form, ok := Refill(p, text, job.Text)
 			maps.DeleteFunc(form.Values, func(key, _ string) bool { return typed[key] == "" })
-			if ok != fits || ok && (!maps.Equal(form.Values, typed) || form.Dir != dir || form.Strategy != "even") {
+			if ok != fits || ok && (!maps.Equal(form.Values, typed) || form.Dir != dir || form.Options["exclude_gpus"] != "0, 3" || form.Strategy != "even") {
 				t.Errorf("%s with %s: %+v, %v", name, extra, form, ok)
 			}
 		}

@@ -16,18 +16,24 @@ func drawEditor(f *Frame, r Rect, e *model.Editor) {
 		title = "New panel"
 	}
 	f.OnKey(kit.Ctrl(fyne.KeyS), e.Save)
-	row := heading(f, &r, title,
-		Button{Label: "Add a field", Menu: e.FieldMenu},
+	heading(f, &r, title,
 		Button{Label: "Discard", Do: e.Discard},
 		Button{Label: "Save", Icon: theme.DocumentSaveIcon(), Kind: view.Primary, Tip: "Ctrl+S", Do: e.Save})
-	if e.Fresh {
-		row.CutLeft(gap)
-		f.TextLeft(&row, "Name", f.Muted())
-		f.Input(row.CutLeft(200).Band(kit.Control), kit.Input{Name: "Name", Text: &e.Name})
-	}
-	drawSource(f, r.SplitLeft(float32(int(r.W*0.52)), gap), "Panel text", &e.Text)
+	left := r.SplitLeft(float32(int(r.W*0.54)), gap)
+	row := left.SplitTop(34, kit.Gap)
+	f.Tabs(&row, []Button{view.Choice("Fields", &e.TOML, false), view.Choice("TOML", &e.TOML, true)})
 	mistake := e.Mistake
-	if e.Line > 0 {
+	if e.TOML {
+		if e.Fresh {
+			box := row.SplitRight(min(200, row.W/2), kit.Gap)
+			f.Input(box.CutTop(kit.Control), kit.Input{Name: "File name", Text: &e.Name})
+			f.TextRight(&row, "File name", f.Muted())
+		}
+		drawSource(f, left, "Panel text", &e.Text)
+	} else {
+		drawPanelFields(f, left, e)
+	}
+	if e.Line > 0 && e.TOML {
 		mistake.Actions = []Button{goToLine(f, &e.Text, e.Line)}
 	}
 	drawNotices(f, &r, mistake)

@@ -1,8 +1,6 @@
 package window
 
 import (
-	"slices"
-
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
 
@@ -19,19 +17,24 @@ func drawForm(f *Frame, r Rect, m *model.Form) {
 	}
 	limits := Button{Label: "Timeouts", Icon: theme.HistoryIcon(), Do: func() { m.Settings.ShowTimeouts(m.Name) }}
 	edit := Button{Label: "Edit panel", Icon: theme.DocumentCreateIcon(), Do: m.Edit}
-	heading(f, &r, m.Panel.Title, limits, edit, moreButton(m.Menu))
+	buttons := []Button{limits, edit, moreButton(m.Menu)}
+	if save := m.SaveAsPanel(); save != nil {
+		buttons[1] = Button{Label: "Save as panel", Icon: theme.DocumentSaveIcon(), Do: save}
+	}
+	heading(f, &r, m.Panel.Title, buttons...)
 	if m.Unusable != "" {
 		f.Card(r)
 		f.Empty(r, "This panel cannot be run", m.Unusable, edit)
 		return
 	}
-	drawLauncher(f, &r, m.Launcher)
+	card := launcherCard(&r)
 	f.Spot(kit.Spot{Rect: r, Drop: m.Drop})
 	f.Card(r)
 	f.Page(r.Inset(18, 14), &m.Scroll, func(col *Rect) {
 		drawHelp(f, col, m.Panel.Parsed)
-		drawFolded(f, col, slices.Concat(m.Fields, m.CommonFields()), &m.More)
+		drawFolded(f, col, m.Rows(), &m.More)
 	})
+	drawLauncher(f, card, m.Launcher)
 }
 
 func drawHelp(f *Frame, col *Rect, p *panel.Panel) {
@@ -44,18 +47,22 @@ func drawHelp(f *Frame, col *Rect, p *panel.Panel) {
 func drawRunFile(f *Frame, r Rect, m *model.RunFile) {
 	f.OnKey(kit.Ctrl(fyne.KeyS), m.Save)
 	heading(f, &r, m.Title, Button{Label: "Save as…", Icon: theme.DocumentSaveIcon(), Do: m.Save})
-	drawLauncher(f, &r, m.Launcher)
-	options := r.SplitBottom(115, 10)
+	card := launcherCard(&r)
+	options := r.SplitBottom(145, 10)
 	if m.Fault != nil && m.Fault.Line > 0 {
 		f.ButtonsLeft(new(r.SplitBottom(kit.Control, kit.Gap)), goToLine(f, &m.Text, m.Fault.Line))
 	}
 	drawSource(f, r, "Run file", &m.Text)
 	drawFields(f, &options, m.CommonFields()...)
+	drawLauncher(f, card, m.Launcher)
 }
 
-// drawLauncher cuts the launcher's card off the right of page.
-func drawLauncher(f *Frame, page *Rect, l *model.Launcher) {
-	r := page.SplitRight(float32(int(min(400, max(270, page.W*0.33)))), gap)
+// launcherCard cuts the launcher's place off the right of page. It is drawn last, so that Tab reaches it last.
+func launcherCard(page *Rect) Rect {
+	return page.SplitRight(float32(int(min(400, max(270, page.W*0.33)))), gap)
+}
+
+func drawLauncher(f *Frame, r Rect, l *model.Launcher) {
 	f.Card(r)
 	r = r.Inset(16, 14)
 	row := r.CutBottom(34)
@@ -76,6 +83,7 @@ func drawLauncher(f *Frame, page *Rect, l *model.Launcher) {
 			f.Paragraph(col, l.Obstacle.Text, f.Body(), 12)
 			return
 		}
+		drawAdvice(f, col, l.LimitAdvice())
 		if l.Redo.InPlace() {
 			drawRedo(f, col, l.Redo)
 			return
@@ -93,7 +101,12 @@ func drawPreview(f *Frame, col *Rect, l *model.Launcher) {
 	} else if p.Count == 0 {
 		title = "Tasks are made as the run goes"
 	}
-	f.Text(col.CutTop(26), title, f.Body().Bold().Sized(15))
+	row := col.CutTop(26)
+	f.TextRight(&row, l.Forecast(), f.Body())
+	f.Text(row, title, f.Body().Bold().Sized(15))
+	for _, warning := range p.Warnings {
+		drawAdvice(f, col, model.Notice{Mark: model.Doubt, Text: view.Sentence(warning)})
+	}
 	if len(p.Commands) > 0 {
 		f.Text(col.CutTop(22), "The first one runs", f.Small())
 		inner := col.Inset(kit.Gap, 6)
@@ -104,17 +117,30 @@ func drawPreview(f *Frame, col *Rect, l *model.Launcher) {
 		})
 	}
 	col.CutTop(gap)
-	if advice := l.MemoryAdvice(); advice.Text != "" {
-		f.Paragraph(col, advice.Text, f.Small(), 4)
-		col.CutTop(6)
-		f.ButtonsLeft(new(col.SplitTop(kit.Control, gap)), advice.Actions...)
-	}
+	drawAdvice(f, col, l.MemoryAdvice())
 }
 
-// drawPlan lists the strategies with their predicted times.
+// drawAdvice has its buttons below its text, as the card is too narrow for a notice.
+func drawAdvice(f *Frame, col *Rect, advice model.Notice) {
+	if advice.Text == "" {
+		return
+	}
+	icon, tint := look(f, advice.Mark)
+	inner := col.Inset(10, 8)
+	f.Backed(func() {
+		f.Icon(new(inner.SplitLeft(16, 6)).CutTop(19), 16, icon, tint)
+		f.Paragraph(&inner, advice.Text, f.Body(), 6)
+		if len(advice.Actions) > 0 {
+			inner.CutTop(6)
+			f.ButtonsLeft(new(inner.CutTop(kit.Control)), advice.Actions...)
+		}
+	}, func() { f.Fill(col.SplitTop(inner.Y+8-col.Y, gap), kit.Radius, kit.Mix(f.Colors.Card, tint, 0.15)) })
+}
+
+// drawPlan lists the strategies with their predicted times, if there is anything to choose.
 func drawPlan(f *Frame, col *Rect, l *model.Launcher) {
-	if len(l.Plan.Predictions) > 0 {
-		section(f, col, "Time by strategy, on "+view.Count(l.Plan.Devices, "device"))
+	if !l.StrategiesMatter() || !drawFold(f, col, "How to share out the tasks", &l.Strategies) {
+		return
 	}
 	for _, p := range l.Plan.Predictions {
 		row := col.CutTop(25)

@@ -16,7 +16,7 @@ func drawProfiles(f *Frame, r Rect, p *model.Profiles) {
 	heading(f, &r, "Profiles", Button{Label: "Import…", Icon: theme.UploadIcon(), Tip: importTip, Do: p.Import}, add)
 	if p.Form == nil && p.Stored.Name == "" {
 		f.Card(r)
-		f.Empty(r, "No profile yet", "A profile spreads a run over the lab's machines or a Slurm cluster. "+
+		f.Empty(r, "No profile yet", "A profile spreads a run over the lab's computers or a Slurm cluster. "+
 			"Pick it beside Run; nothing has to be installed there.", add)
 		return
 	}
@@ -66,7 +66,7 @@ func drawProfileForm(f *Frame, r, row Rect, p *model.Profiles) {
 	f.Page(r.Inset(18, 14), &p.Scroll, func(col *Rect) {
 		drawFolded(f, col, p.Form.Fields, &p.More)
 		if add := p.AddLine(); p.More && add != nil {
-			button := Button{Label: "Add a launcher line", Icon: theme.ContentAddIcon(), Do: add}
+			button := Button{Label: "Add another way to start work", Icon: theme.ContentAddIcon(), Do: add}
 			f.ButtonsLeft(new(col.CutTop(kit.Control)), button)
 		}
 	})

@@ -156,12 +156,15 @@ func TestTheBrowserMakesAPatternOfAFile(t *testing.T) {
 		if err != nil {
 			b.Fatal(err)
 		}
-		d := b.Files.field(panel.Field{Kind: panel.Glob}, "[in]/missing/deeper", &b.dir)
+		d := b.Files.field(panel.Field{Kind: panel.Glob}, `\[in\]/missing/deeper`, &b.dir)
 		d.Browse()
 		browser := b.desk.browser
 		b.settle(browser.Update)
 		b.want(browser.Entries, []Entry{{"z", true}, {"a2.mrc", false}, {"a10.mrc", false}})
 		browser.Row(1, nil).Do()
+		browser.Row(2, nil).Do()
+		b.want(browser.Name, "{a2.mrc,a10.mrc}")
+		browser.Types()[0].Do()
 		b.settle(browser.Update)
 		b.pick("Choose", browser.Choose)
 		b.want(d.Text, b.dir+`/\[in\]/*.mrc`)

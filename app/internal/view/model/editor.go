@@ -2,15 +2,13 @@ package model
 
 import (
 	"context"
-	_ "embed" // for the example fields
 	"errors"
-	"strconv"
+	"regexp"
 	"strings"
-
-	"github.com/pelletier/go-toml/v2"
 
 	"drover/app/internal/view"
 	"drover/app/internal/view/async"
+	"drover/app/internal/view/prefs"
 	"drover/engine/api"
 	"drover/engine/panel"
 	"drover/engine/runfile"
@@ -30,9 +28,20 @@ type Editor struct {
 	Fields []*Field
 	Scroll view.Scroll
 
-	original string
-	back     Page
-	parsed   async.Value[api.Document, *panel.Panel]
+	// TOML is set while the text is shown. The other tab has the boxes and rows below, and scrolls by Own.
+	TOML           bool
+	Own            view.Scroll
+	Title, Command Mirror
+	Rows           []*FieldRow
+	Proposals      []panel.Proposal
+	// HasCommand is set if the panel's command is one text. Unreadable is set while the text is no TOML.
+	HasCommand, Unreadable bool
+
+	// agreed is the text that the rows were read from, and start is the folder in which the form starts.
+	agreed, start string
+	original      string
+	back          Page
+	parsed        async.Value[api.Document, *panel.Panel]
 }
 
 func (e *Editor) document() api.Document {
@@ -41,41 +50,30 @@ func (e *Editor) document() api.Document {
 
 // Update parses the text once typing has paused.
 func (e *Editor) Update() {
+	e.agree()
 	got := e.parsed.Get(e.loop, e.document(), 0, func(_ context.Context, d api.Document) (*panel.Panel, error) {
 		return panel.Parse(d.Name, d.Text)
 	})
 	e.Mistake, e.Line = Notice{}, 0
-	if fault, ok := errors.AsType[*runfile.Error](got.Err); ok && fault.Line > 0 {
+	if e.HasCommand && !e.Unreadable && strings.TrimSpace(e.Command.Text) == "" {
+		e.Mistake = notice(Info, "Paste a command that works. Its files and numbers can then become fields of this form.")
+	} else if fault, ok := errors.AsType[*runfile.Error](got.Err); ok && fault.Line > 0 {
 		e.Mistake, e.Line = notice(Bad, fault.Message), fault.Line
 	} else if got.Err != nil {
 		e.Mistake = notice(Bad, got.Err.Error())
 	} else if got.Value != e.Shown {
 		e.Shown, e.Fields = got.Value, nil
 		for _, def := range e.Shown.Fields {
-			e.Fields = append(e.Fields, e.Files.field(def, def.Default, &e.dir))
+			e.Fields = append(e.Fields, e.Files.field(def, def.Default, &e.start))
 		}
 	}
 }
 
-// newFields holds an example of each kind of field, with a blank line between two.
-//
-//go:embed newfields.toml
-var newFields string
+var notInFileName = regexp.MustCompile(`[^\pL\d]+`)
 
-// FieldMenu offers to append each of the example fields to the text, under a numbered name.
-func (e *Editor) FieldMenu() []view.Action {
-	return view.Map(strings.Split(strings.TrimSpace(newFields), "\n\n"), func(example string) view.Action {
-		var parsed struct {
-			Field []struct{ Name, Label string }
-		}
-		_ = toml.Unmarshal([]byte(example), &parsed) // a test adds every example
-		field := parsed.Field[0]
-		return view.Action{Label: field.Label, Do: func() {
-			name := field.Name + strconv.Itoa(strings.Count(e.Text, "[[field]]")+1)
-			e.Text = strings.TrimRight(e.Text, "\n") + "\n\n" + strings.Replace(example, field.Name, name, 1) + "\n"
-			e.say("Write {{" + name + "}} in the command to use it")
-		}}
-	})
+// fileName is the name under which a panel with a title is stored.
+func fileName(title string) string {
+	return strings.Trim(notInFileName.ReplaceAllString(strings.ToLower(title), "-"), "-")
 }
 
 // Discard drops the changes, and returns to the page before.
@@ -86,10 +84,14 @@ func (e *Editor) Discard() {
 
 // Save stores the panel and opens its form. It asks first if that would overwrite other changes or end tasks.
 func (e *Editor) Save() {
+	e.agree()
 	doc := e.document()
 	write := func() {
 		tell(e.App, e.Client.SaveDocument, doc, func() {
 			e.Library.draft = nil
+			if e.Fresh {
+				e.Library.fillForm(doc.Name, prefs.Form{Dir: e.start})
+			}
 			e.Library.OpenForm(doc.Name)
 		})
 	}

@@ -22,13 +22,33 @@ type Field struct {
 	Short bool
 	// Browse, if set, lets the user pick a path for the field.
 	Browse func()
+	// Offer is a value that one click fills in.
+	Offer view.Action
 
 	// store writes a text to the variable that the field is bound to.
 	store func(text string) error
 }
 
 func newField(def panel.Field, text string) *Field {
-	return &Field{Field: def, Text: text, Short: def.Kind == panel.Number}
+	d := &Field{Field: def, Text: text, Short: def.Kind == panel.Number}
+	offer := func(label, value string) {
+		d.Short, d.Offer = true, view.Action{Label: label, Do: func() { d.Text = value }}
+	}
+	switch def.Key {
+	case "resources.gpu_memory", "gpu_memory":
+		offer("Share GPUs automatically", "auto")
+	case "watch":
+		offer("Until I stop it", "yes")
+	}
+	return d
+}
+
+// Keyword is what the field is called in files and commands. It is empty if the label says the same.
+func (d *Field) Keyword() string {
+	if strings.EqualFold(strings.ReplaceAll(d.Name, "_", " "), d.Label) {
+		return ""
+	}
+	return d.Name
 }
 
 func (d *Field) empty() bool { return strings.TrimSpace(d.Text) == "" }

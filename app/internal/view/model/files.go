@@ -26,13 +26,27 @@ func (f Files) field(def panel.Field, text string, dir *string) *Field {
 	d := newField(def, text)
 	// An attached master does not see this machine's files.
 	d.Browse = view.If(d.isPath() && f.Attached == "", func() {
-		f.browse(&Browser{Title: d.Label, Kind: d.Kind, Place: view.Resolve(*dir, d.Text)}, func(p string) { d.Text = p })
+		b := &Browser{Title: d.Label, Kind: d.Kind, Place: f.locate(f.locate(f.dir, *dir), d.Text)}
+		if d.Kind == panel.Glob && !d.empty() {
+			b.Place, b.Name = view.PatternParts(f.locate(view.Exactly(f.locate(f.dir, *dir)), d.Text))
+		} else if d.Kind != panel.Folder && !d.empty() {
+			b.Name = filepath.Base(b.Place)
+		}
+		f.browse(b, func(p string) { d.Text = p })
 	})
 	return d
 }
 
+// locate is [view.Resolve] for a path that may start with a ~.
+func (Files) locate(dir, path string) string {
+	if path = strings.TrimSpace(path); strings.HasPrefix(path, "~") {
+		return path
+	}
+	return view.Resolve(dir, path)
+}
+
 func (f Files) browse(b *Browser, done func(file string)) {
-	b.App, b.done = f.App, done
+	b.App, b.done, b.Cursor = f.App, done, -1
 	// The browser starts in the nearest folder that exists.
 	start := b.Place
 	async.Do(f.loop, local(list), start, func(l listing, _ error) {

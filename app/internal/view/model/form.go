@@ -2,9 +2,13 @@ package model
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	"drover/app/internal/view"
 	"drover/app/internal/view/prefs"
+	"drover/engine/panel"
+	"drover/engine/runfile"
 )
 
 // A Form is the page on which a panel is filled in and run.
@@ -19,6 +23,8 @@ type Form struct {
 	More   bool
 	Scroll view.Scroll
 
+	// offered holds the options that suit the panel.
+	offered []*Field
 	// text is the panel that the fields were made from, and values is what the first fields are filled with.
 	text   string
 	values map[string]string
@@ -35,9 +41,72 @@ func (m *Form) remembered() prefs.Form {
 			values[d.Name] = d.Text
 		}
 	}
+	options := map[string]string{}
+	for _, d := range m.options {
+		if view.Assignment(d.Field, d.Text) != "" {
+			options[d.Key] = d.Text
+		}
+	}
 	return prefs.Form{
 		Values: values, Dir: m.folder.Text, Profile: m.profile, Strategy: string(m.strategy), GPUMemory: m.memory.Text,
+		Options: options,
 	}
+}
+
+func (m *Form) addOptions(texts map[string]string) {
+	for _, def := range view.RunOptions() {
+		d := newField(def, texts[def.Key])
+		d.Short = def.Kind != panel.Script
+		m.options = append(m.options, d)
+		// A limit that is left from the last run must not act unseen.
+		m.More = m.More || !d.empty()
+	}
+}
+
+// suits reports whether an option is of use in this panel, and is not one of its own fields.
+func (m *Form) suits(option *Field) bool {
+	own := func(d *Field) bool { return d.Key == option.Key || d.Name == option.Key }
+	sweeps := func(d *Field) bool { return d.Kind == panel.List || d.Kind == panel.Arguments }
+	_, fixed := panel.Draft(m.text).Get(option.Key)
+	switch {
+	case !option.empty():
+		return true
+	case strings.HasPrefix(option.Key, "tune.") && !slices.ContainsFunc(m.Fields, sweeps):
+		return false
+	}
+	return !slices.ContainsFunc(m.Fields, own) && (option.Key != "setup" || !fixed)
+}
+
+// Rows returns all that can be filled in, in its order on the page.
+func (m *Form) Rows() []*Field {
+	rows := slices.Concat(m.Fields, m.CommonFields(), m.offered)
+	if m.Redo.InPlace() {
+		return rows
+	}
+	return slices.Insert(rows, 0, m.name)
+}
+
+func (m *Form) typed() map[string]string {
+	values := map[string]string{}
+	for _, d := range m.Fields {
+		values[d.Name] = d.Text
+	}
+	return values
+}
+
+// SaveAsPanel returns what opens the editor on a new panel with this form's command, or nil if the form has none.
+func (m *Form) SaveAsPanel() func() {
+	command, found := view.Find(m.Fields, func(d *Field) bool { return d.Key == "command" })
+	return view.If(found, func() {
+		title := cmp.Or(panel.Program(command.Text), "My panel")
+		draft, err := panel.Draft(m.text).Filled(title, m.typed())
+		if err != nil {
+			m.complain(err)
+			return
+		}
+		m.Library.edit(fileName(title), string(draft), true)
+		m.Library.draft.start = m.folder.Text
+	})
 }
 
 // makeFields keeps what the user has entered.
@@ -57,6 +126,10 @@ func (m *Form) makeFields() {
 			m.panelMemory = d
 		}
 	}
+	m.offered = view.Filter(m.options, m.suits)
+	for _, d := range m.offered {
+		d.Advanced = d.Key != "setup"
+	}
 }
 
 // Update checks the form, and assigns a mistake to the field that caused it.
@@ -70,12 +143,16 @@ func (m *Form) Update() {
 	if m.Panel.Text != m.text {
 		m.makeFields()
 	}
-	values := map[string]string{}
-	for _, d := range m.Fields {
-		values[d.Name] = d.Text
+	values := m.typed()
+	m.name.Example = view.ProposeName(m.Panel.Parsed, values, m.folder.Text)
+	name := cmp.Or(strings.TrimSpace(m.name.Text), m.name.Example)
+	if m.Redo.InPlace() {
+		name = m.Redo.Of.Name
 	}
-	m.check(m.Panel.Parsed.Source(values, ""))
-	for _, d := range append([]*Field{m.folder, m.memory}, m.Fields...) {
+	source, err := m.Panel.Parsed.Source(values, "")
+	source.Text += "name = " + runfile.Quote(name) + "\n"
+	m.check(source, err)
+	for _, d := range m.Rows() {
 		d.Problem = m.problem(d)
 	}
 	if m.Fault != nil {
@@ -90,18 +167,34 @@ func (m *Form) problem(d *Field) string {
 	if err := d.Check(d.Text); err != nil || !d.blamed(m.Fault) {
 		return message(err)
 	}
-	return m.Fault.Message
+	return m.fault()
+}
+
+// fault is the fault's message, with the form's labels in place of a run file's keys.
+func (m *Form) fault() string {
+	wait := ""
+	if d, found := view.Find(m.Fields, func(d *Field) bool { return d.Key == "watch" }); found {
+		wait = ", or fill in “" + d.Label + "” to wait for them"
+	}
+	return strings.NewReplacer(
+		", or add watch = true to wait for files", wait,
+		"under setup", "under “Environment”",
+		"starts at workdir", "starts at the folder under “Start in”",
+		"starts at the run file's folder", "starts at the folder under “Start in”",
+		`stop_early needs the metric to compare: add metric = "val_loss" under [tune]`, "fill in “Compare tasks by” too",
+		"over must name a key of [tasks]", "this must name something that is swept",
+	).Replace(m.Fault.Message)
 }
 
 // explain rewords the fault in terms of its field, and unfolds that field.
 func (m *Form) explain() {
-	d, found := view.Find(m.Fields, func(d *Field) bool { return d.blamed(m.Fault) })
+	d, found := view.Find(m.Rows(), func(d *Field) bool { return d.blamed(m.Fault) })
 	if !found {
-		m.Obstacle.Text = m.Fault.Message
+		m.Obstacle.Text = m.fault()
 		return
 	}
 	m.More = m.More || d.Advanced
-	m.Obstacle.Text = d.Label + ": " + m.Fault.Message
+	m.Obstacle.Text = d.Label + ": " + m.fault()
 	if d.empty() && !d.Optional {
 		m.Obstacle.Text = "Fill in “" + d.Label + "”."
 		if !m.insisted {
@@ -133,6 +226,7 @@ func (m *Form) Menu() []view.Action {
 	return []view.Action{
 		{Label: "Reset the form", Do: func() { m.Library.fillForm(p.Name, prefs.Form{}) }},
 		{},
+		{Label: "Edit the panel", Do: m.Edit},
 		{Label: "Copy the panel", Do: func() { m.Library.edit(p.Name+"-copy", copied, true) }},
 		{Label: "Export the panel…", Do: func() { m.Files.exportText(p.Name+".toml", p.Text) }},
 		remove,

@@ -76,7 +76,7 @@ func TestTheEditorKeepsItsPreviewAndItsDraft(t *testing.T) {
 	withModels(t, func(b *harness) {
 		b.greet().Edit()
 		editor := b.Page.(*Editor)
-		b.pick("Number", editor.FieldMenu()...)
+		b.pick("One number", editor.FieldMenu()...)
 		b.want(len(editor.Fields), 3)
 		valid := editor.Text
 		editor.Text += "= ="
@@ -93,16 +93,36 @@ func TestTheEditorKeepsItsPreviewAndItsDraft(t *testing.T) {
 	})
 }
 
+func TestTheEditorsTabsAgree(t *testing.T) {
+	withModels(t, func(b *harness) {
+		b.greet().Edit()
+		editor := b.Page.(*Editor)
+		editor.Text = "# mine\n" + strings.Replace(editor.Text, `"Times"`, `"Rounds" # why`, 1)
+		b.settle()
+		b.want(editor.Rows[1].Label.Text, "Rounds")
+		editor.Rows[1].Label.Text = "Turns"
+		b.settle()
+		b.want(editor.Text, "# mine\n"+strings.Replace(greetPanel, `"Times"`, `"Turns" # why`, 1))
+		editor.Move(1, -1)()
+		b.settle()
+		b.want(editor.Fields[0].Label, "Turns")
+		editor.Remove(editor.Rows[0])
+		b.settle()
+		b.want(editor.Command.Text, "echo {{name}} 1")
+	})
+}
+
 func TestTheEditorAddsAFieldOfEachKind(t *testing.T) {
 	withModels(t, func(b *harness) {
-		for i := range 10 {
+		for i := range len(kindNames()) {
 			b.greet().Edit()
 			editor := b.Page.(*Editor)
 			choice := editor.FieldMenu()[i]
 			b.pick(choice.Label, choice)
 			b.want(editor.Mistake.Text, "")
 			added := editor.Fields[2]
-			b.want([]string{added.Name, added.Label}, []string{string(added.Kind) + "3", choice.Label})
+			b.want(KindName(added.Kind), choice.Label)
+			b.want(editor.Rows[2].Unused, true)
 			editor.Discard()
 		}
 	})
@@ -112,7 +132,8 @@ func TestANewPanelDoesNotReplaceAnotherUnasked(t *testing.T) {
 	withModels(t, func(b *harness) {
 		b.Library.NewPanel()
 		editor := b.Page.(*Editor)
-		editor.Name = "greet"
+		b.settle()
+		editor.Title.Text, editor.Command.Text = "Greet", "true"
 		editor.Save()
 		b.settle()
 		b.want(b.desk.question, "Replace greet?")

@@ -32,7 +32,11 @@ type Launcher struct {
 	Redo *Redo
 
 	// panelMemory is the panel's own field for GPU memory. If there is one, it replaces memory.
-	folder, output, memory, panelMemory *Field
+	name, folder, output, memory, panelMemory *Field
+	// options set further keys of the run file. A run file has none, since it can say those itself.
+	options []*Field
+	// Strategies is set while the ways to share out the tasks are unfolded.
+	Strategies bool
 	// noProfile is the label for an empty profile.
 	profile, noProfile string
 	strategy           runfile.Strategy
@@ -49,20 +53,22 @@ type Launcher struct {
 }
 
 func newLauncher(a *App, last prefs.Form) *Launcher {
-	l := &Launcher{App: a, profile: last.Profile, noProfile: "No profile", strategy: runfile.Strategy(last.Strategy)}
+	l := &Launcher{App: a, profile: last.Profile, strategy: runfile.Strategy(last.Strategy)}
+	l.noProfile, l.Strategies = cmp.Or(a.Attached, "This computer"), l.strategy != ""
 	l.folder = a.Files.field(panel.Field{
 		Name: "workdir", Label: "Start in", Kind: panel.Folder, Optional: true, Example: "your home folder",
 		Help: "Tasks start here, and so do relative paths.",
 	}, cmp.Or(last.Dir, a.dir), &a.dir)
+	l.name = newField(panel.Field{Label: "Name of this run", Optional: true}, "")
 	l.output = a.Files.field(panel.Field{
 		Label: "Output folder", Kind: panel.Folder, Optional: true, Advanced: true,
 		Example: "a new one under drover-runs", Help: "A folder that holds another run is never overwritten.",
 	}, "", &l.folder.Text)
 	l.memory = newField(panel.Field{
-		Name: "resources.gpu_memory", Label: "GPU memory", Optional: true, Advanced: true, Example: "6 GiB",
-		Help: "What one task needs. Given, tasks may share a GPU; empty, each has one alone.",
+		Name: "resources.gpu_memory", Key: "resources.gpu_memory", Label: "GPU memory for each task", Example: "6 GiB",
+		Optional: true, Advanced: true,
+		Help: "Lets several share a GPU: what one task needs, or auto to have it measured. If empty, none share.",
 	}, last.GPUMemory)
-	l.memory.Short = true
 	l.checked.Settle = typingPause
 	return l
 }
@@ -84,7 +90,11 @@ func (l *Launcher) submission(source runfile.Source) api.Submission {
 	}
 	set("profile", l.profile)
 	set("strategy", string(l.strategy))
-	set(l.memory.Name, l.memory.Text)
+	for _, d := range append([]*Field{l.memory}, l.options...) {
+		if assignment := view.Assignment(d.Field, d.Text); assignment != "" {
+			s.Set = append(slices.Clip(s.Set), assignment)
+		}
+	}
 	if !l.output.empty() && !l.Redo.InPlace() {
 		s.Output = view.Resolve(s.Dir, l.output.Text)
 	}
@@ -148,7 +158,7 @@ func (l *Launcher) submit(s api.Submission, key string) {
 
 func (l *Launcher) started(run api.Run) {
 	l.insisted, l.Redo = false, nil
-	l.output.Text = ""
+	l.output.Text, l.name.Text = "", ""
 	l.remember()
 	l.refresh()
 	l.Monitor.Show(run)
@@ -160,7 +170,43 @@ func (l *Launcher) Where() string { return cmp.Or(l.profile, l.noProfile) }
 // ProfileMenu offers the places to run.
 func (l *Launcher) ProfileMenu() []view.Action {
 	names := view.Map(l.Library.ProfileDocs, func(d api.Document) string { return d.Name })
-	return append(view.AmongOr(l.noProfile, &l.profile, names...), view.Action{}, l.Link("Edit profiles", l.Profiles))
+	return append(view.AmongOr(l.noProfile, &l.profile, names...), view.Action{},
+		l.Link("Add a cluster or other computers…", l.Profiles))
+}
+
+// Forecast says how long the run would take, or is empty if that is unknown.
+func (l *Launcher) Forecast() string {
+	chosen, _ := view.Find(l.Plan.Predictions, func(p api.Prediction) bool {
+		return p.Strategy == cmp.Or(l.strategy, runfile.Dynamic)
+	})
+	if chosen.Time == nil {
+		return ""
+	}
+	return "About " + view.Time(*chosen.Time)
+}
+
+// StrategiesMatter reports whether one is picked, or one is predicted to take longer than another.
+func (l *Launcher) StrategiesMatter() bool {
+	return l.strategy != "" || slices.ContainsFunc(l.Plan.Predictions, func(p api.Prediction) bool { return p.Relative > 1.02 })
+}
+
+// LimitAdvice warns of a time limit that the last run's tasks would not have kept. It is empty if there is no reason to.
+func (l *Launcher) LimitAdvice() Notice {
+	short := l.Preview.ShortLimit
+	if short == nil {
+		return Notice{}
+	}
+	const text = "Last time a task took %s, but the time limit for each task is %s."
+	advice := notice(Doubt, fmt.Sprintf(text, view.Time(short.Used), view.Time(short.Limit)))
+	enough := units.FormatDuration(short.Suggested.Duration())
+	limit, found := view.Find(l.options, func(d *Field) bool { return d.Key == "timeouts.task" })
+	if found && limit.Text != enough {
+		advice.Actions = []view.Action{{Label: "Allow " + enough, Do: func() {
+			limit.Text = enough
+			l.say("The time limit for each task is now " + enough)
+		}}}
+	}
+	return advice
 }
 
 // Strategy returns the action that picks a strategy, or drops it if it is picked already.

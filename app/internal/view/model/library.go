@@ -3,7 +3,6 @@ package model
 import (
 	"cmp"
 	"context"
-	_ "embed" // for the text of a new panel
 
 	"drover/app/internal/view"
 	"drover/app/internal/view/async"
@@ -76,6 +75,7 @@ func (l *Library) OpenForm(name string) {
 // fillForm shows a panel's form with new values.
 func (l *Library) fillForm(name string, values prefs.Form) {
 	l.forms[name] = &Form{Launcher: newLauncher(l.App, values), Name: name, values: values.Values}
+	l.forms[name].addOptions(values.Options)
 	l.Page = l.forms[name]
 }
 
@@ -90,11 +90,10 @@ func (l *Library) Menu() []view.Action {
 	}
 }
 
-//go:embed newpanel.toml
-var newPanelText string
-
-// NewPanel opens the editor on a small example.
-func (l *Library) NewPanel() { l.edit("my-panel", newPanelText, true) }
+// NewPanel opens the editor on a panel that has no command yet.
+func (l *Library) NewPanel() {
+	l.edit("my-panel", "version = 1\ntitle = \"My panel\"\ncommand = \"\"\n", true)
+}
 
 func (l *Library) importPanel(file string) {
 	ask(l.App, local(runfile.Read), file, func(source runfile.Source) { l.edit(stem(file), source.Text, true) })
@@ -103,7 +102,7 @@ func (l *Library) importPanel(file string) {
 // edit opens the editor. Unsaved changes to the same text are still there.
 func (l *Library) edit(name, text string, fresh bool) {
 	if l.draft == nil || l.draft.original != text || l.draft.Fresh != fresh {
-		l.draft = &Editor{App: l.App, Name: name, Text: text, Fresh: fresh, original: text, back: l.Page}
+		l.draft = &Editor{App: l.App, Name: name, Text: text, Fresh: fresh, original: text, back: l.Page, start: l.dir}
 		l.draft.parsed.Settle = typingPause
 	}
 	l.Page = l.draft

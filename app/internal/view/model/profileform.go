@@ -24,9 +24,9 @@ func newProfileForm(p *profile.Profile) *ProfileForm {
 	m.add(bindText(key("name", "Name", "", ""), &p.Name))
 	switch p.Launcher {
 	case profile.SSH:
-		hosts := key("hosts", "Hosts", "node1, me@node2", "As in your ssh config. drover copies itself there.")
+		hosts := key("hosts", "Computers", "node1, me@node2", "Those that you reach with ssh, without a password.")
 		m.add(bindList(hosts, &p.Hosts, ", ", ", \t"))
-		m.addAdvanced(bindCount(key("slots", "CPU slots", "its cores", ""), &p.Slots))
+		m.addAdvanced(bindCount(key("slots", "CPU cores to use", "all", ""), &p.Slots))
 	case profile.Slurm:
 		m.addJob(&p.Job)
 	case profile.Command:
@@ -37,19 +37,19 @@ func newProfileForm(p *profile.Profile) *ProfileForm {
 			m.addLine(&p.Lines[i])
 		}
 	}
-	setup := key("setup", "Setup", "module load cuda", "Shell lines that run there before the worker.")
+	setup := key("setup", "Environment", "module load cuda", "Shell lines that run there before anything else.")
 	setup.Kind = panel.Script
 	m.add(bindText(setup, &p.Setup))
 	if p.Launcher != profile.Command {
 		route := panel.Field{
-			Name: "route", Label: "Route", Kind: panel.Choice, Help: "auto goes inside ssh where UDP is blocked.",
+			Name: "route", Label: "Connection", Kind: panel.Choice, Help: "auto goes inside ssh where UDP is blocked.",
 			Choices: []string{string(profile.Auto), string(profile.Direct), string(profile.Tunnel)},
 		}
-		m.addAdvanced(bindArguments("ssh_options", "ssh options", "-oProxyJump=gate", &p.SSHOptions))
+		m.addAdvanced(bindArguments("ssh_options", "Options for ssh", "-oProxyJump=gate", &p.SSHOptions))
 		m.addAdvanced(bindText(route, &p.Route))
 	}
 	const scratchHelp = "For inputs and outputs where the run's folder is not shared."
-	m.addAdvanced(bindText(key("dir", "drover's folder", "", "Where its copy is kept on the other side."), &p.Dir))
+	m.addAdvanced(bindText(key("dir", "Folder for drover", "", "Where its copy is kept on the other side."), &p.Dir))
 	m.addAdvanced(bindText(key("scratch", "Scratch folder", "", scratchHelp), &p.Scratch))
 	m.addAdvanced(bindText(key("help", "Note", "", ""), &p.Help))
 	return m
@@ -57,21 +57,22 @@ func newProfileForm(p *profile.Profile) *ProfileForm {
 
 func (m *ProfileForm) addJob(j *profile.Job) {
 	mebibytes := func(size int64) string { return strconv.FormatInt(size>>20, 10) + " MiB" }
-	m.add(bindText(key("login", "Login node", "none: call sbatch on this machine", ""), &j.Login))
-	m.add(bindText(key("partition", "Partition", "the site's default", ""), &j.Partition))
-	m.add(bindText(key("account", "Account", "your default", ""), &j.Account))
-	m.add(bindCount(key("gpus", "GPUs per node", "0", ""), &j.GPUs))
-	m.add(bindDuration(key("time", "Time limit", "4h", ""), &j.Time))
-	m.add(bindCount(key("max_jobs", "Most jobs at once", "", ""), &j.MaxJobs))
+	m.add(bindText(key("login", "Login node", "this computer", "Where you log in with ssh to submit jobs."), &j.Login))
+	m.add(bindText(key("partition", "Partition", "the cluster's default", "The queue to wait in."), &j.Partition))
+	m.add(bindText(key("account", "Account", "your default", "The project that is charged."), &j.Account))
+	m.add(bindCount(key("gpus", "GPUs for each job", "0", "A job runs many tasks, one after another on each GPU."), &j.GPUs))
+	m.add(bindDuration(key("time", "Time limit for each job", "4h", "Work that is left goes on in a new job."), &j.Time))
+	m.add(bindCount(key("max_jobs", "At most this many jobs at once", "", ""), &j.MaxJobs))
 	m.addAdvanced(bindText(key("gpu_type", "GPU type", "a100", ""), &j.GPUType))
-	m.addAdvanced(bindCount(key("cpus", "CPUs per node", "what tasks need", ""), &j.CPUs))
-	m.addAdvanced(bindOptional(key("memory", "Memory per node", "32 GiB", ""), &j.Memory, mebibytes, units.ParseSize))
-	m.addAdvanced(bindArguments("options", "sbatch options", "--qos=long", &j.Options))
+	m.addAdvanced(bindCount(key("cpus", "CPU cores for each job", "what tasks need", ""), &j.CPUs))
+	memory := key("memory", "Main memory for each job", "32 GiB", "")
+	m.addAdvanced(bindOptional(memory, &j.Memory, mebibytes, units.ParseSize))
+	m.addAdvanced(bindArguments("options", "Options for sbatch", "--qos=long", &j.Options))
 }
 
 func (m *ProfileForm) addLine(l *profile.Line) {
-	const help = "$command stands for the worker. An empty line is dropped."
-	m.add(bindText(key("command.run", "Launcher line", "qsub -- $command", help), &l.Run))
+	const help = "Write $command where the program goes that is to run there. An empty line is dropped."
+	m.add(bindText(key("command.run", "Start work with", "qsub -- $command", help), &l.Run))
 	m.add(bindCount(key("command.copies", "Copies", "", ""), &l.Copies))
 	m.add(bindCount(key("command.threads", "Threads per copy", "its cores", ""), &l.Threads))
 	m.add(bindDuration(key("command.delay", "Delay between starts", "100ms", ""), &l.Delay))

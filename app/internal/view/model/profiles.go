@@ -89,8 +89,8 @@ func (p *Profiles) NewMenu() []view.Action {
 		}}
 	}
 	return []view.Action{
-		choice("Machines over ssh", "lab", profile.SSH),
-		choice("Slurm jobs", "cluster", profile.Slurm),
+		choice("Other computers, over ssh", "lab", profile.SSH),
+		choice("A Slurm cluster", "cluster", profile.Slurm),
 		choice("Any command (PBS, LSF, containers)", "command", profile.Command),
 	}
 }

@@ -80,7 +80,7 @@ func TestAProfileIsCheckedSavedAndRenamed(t *testing.T) {
 		p := b.Profiles
 		b.Page = p
 		b.pick("Slurm jobs", p.NewMenu()...)
-		limit := b.field(p.Form.Fields, "Time limit")
+		limit := b.field(p.Form.Fields, "Time limit for each job")
 		limit.Text = "long"
 		b.settle()
 		b.want(!p.Valid && limit.Problem != "", true)

@@ -38,6 +38,8 @@ type Form struct {
 	Profile   string            `json:"profile,omitempty"`
 	Strategy  string            `json:"strategy,omitempty"`
 	GPUMemory string            `json:"gpu_memory,omitempty"`
+	// Options holds what was typed for further keys of the run file.
+	Options map[string]string `json:"options,omitempty"`
 }
 
 // Path is the file's place in the folder of a user's settings.
