@@ -79,7 +79,7 @@ func TestAProfileIsCheckedSavedAndRenamed(t *testing.T) {
 	withModels(t, func(b *harness) {
 		p := b.Profiles
 		b.Page = p
-		b.pick("Slurm jobs", p.NewMenu()...)
+		b.pick("A Slurm cluster", p.NewMenu()...)
 		limit := b.field(p.Form.Fields, "Time limit for each job")
 		limit.Text = "long"
 		b.settle()
@@ -99,7 +99,7 @@ func TestAProfileIsCheckedSavedAndRenamed(t *testing.T) {
 			b.Fatalf("%+v: %v", docs, err)
 		}
 
-		b.pick("Slurm jobs", p.NewMenu()...)
+		b.pick("A Slurm cluster", p.NewMenu()...)
 		p.Form.Fields[0].Text = "second"
 		b.settle()
 		b.want(p.Form.Fields[0].Problem, "Another profile has this name.")
