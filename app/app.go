@@ -49,6 +49,7 @@ func connect(h home.Home, host string) cli.Session {
 func (d details) show(ctx context.Context, c cli.Session, h home.Home, host, file string) error {
 	return window.Run(ctx, window.Options{
 		Client: c, Home: h, ID: d.ID, Version: d.Version, File: file, Attached: host, Example: match.Example,
-		Doctor: func(ctx context.Context) []doctor.Finding { return doctor.Check(ctx, h, c) },
+		ReviewExample: match.ReviewExample,
+		Doctor:        func(ctx context.Context) []doctor.Finding { return doctor.Check(ctx, h, c) },
 	})
 }

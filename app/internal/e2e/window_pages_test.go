@@ -52,7 +52,7 @@ func TestWindowShowsFailuresAndRaisesATimeout(t *testing.T) {
 	run := d.Finish("command = '[ -e gate ] || sleep 600'\n[timeouts]\ntask = '3s'")
 	d.Write("gate", "")
 	w.Click("Raise and retry")
-	w.See("timeout is now 6s")
+	w.See("for each task is now 6s")
 	if run = d.Wait(run); run.State != api.Succeeded || run.Tasks[0].Attempts != 2 {
 		t.Errorf("%+v", run)
 	}
@@ -136,14 +136,14 @@ func TestWindowSteersGPUsAndWorkers(t *testing.T) {
 		t.Errorf("%+v", run)
 	}
 
-	w.Click("Workers", "Drain")
+	w.Click("Workers", "Finish and rest")
 	w.See("draining")
 	w.Click("Enable")
-	w.Item(inspect.Button, "Drain")
+	w.Item(inspect.Button, "Finish and rest")
 
 	w.Click("Settings", "General")
 	w.Fill("Command to run", "touch "+d.Path("told"))
-	w.Fill("Empty polls first", "7")
+	w.Fill("Quiet checks first", "7")
 	w.Click("Apply")
 	w.See("Settings applied")
 	d.Finish("command = 'true'")

@@ -50,3 +50,18 @@ func TestWindowShowsWhoIsOnACard(t *testing.T) {
 	w.See("24 h ago")
 	w.See("refine --particles shiny.star")
 }
+
+func TestWindowSaysWhatHappenedWhileItWasClosed(t *testing.T) {
+	d := newDesk(t)
+	w := d.Open()
+	w.See("Nothing has run yet")
+	w.Close()
+	w.Process.Wait()
+	run := d.Finish("name = 'night'\ncommand = 'test -e gate'")
+	w = d.Open()
+	w.See("While you were away")
+	d.Write("gate", "")
+	w.Tap(w.Item(inspect.Button, "See why"))
+	w.Click("Retry what failed")
+	d.Await(run, "it has succeeded", func(run rig.Run) bool { return run.Counts.Succeeded == 1 })
+}

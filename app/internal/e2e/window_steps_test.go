@@ -177,7 +177,7 @@ step = [
 	w := d.Open()
 	w.See("Task b:1 ")
 	w.Click("Raise and retry")
-	w.See("timeout is now 6s")
+	w.See("for each task is now 6s")
 	if run = wantSuccess(d.Rig, run); run.Tasks[1].Attempts != 1 || run.Tasks[3].Attempts != 2 {
 		t.Errorf("%+v", run.Tasks)
 	}

@@ -67,12 +67,12 @@ func TestWindowRunsAFormAndRaisesItsTimeout(t *testing.T) {
 	barsAdvance(w, "GPU 0", "GPU 1", "GPU 2", "GPU 3", "Run")
 	w.Expect("the title shows progress", func(s desk.Screen) bool { return strings.Contains(s.Title, "% command") })
 
-	w.Click("Settings", "command")
+	w.Click("Settings", "Panel", "Command")
 	seeField(w, "task", "20s")
 	w.Fill("task", "1h")
 	w.Click("Apply")
 	w.See("task is now 1h")
-	w.Click("gromacs")
+	w.Click("Panel", "GROMACS")
 	seeField(w, "task", "3h")
 
 	run := d.Await(runNumber(1), "all tasks outlast the old timeout", func(run rig.Run) bool {
@@ -114,7 +114,7 @@ func TestWindowOutlivesAFrozenMaster(t *testing.T) {
 		t.Fatal(err)
 	}
 	w.Click("Pause") // a request that hangs
-	w.See("The master does not answer")
+	w.See("service does not answer")
 	w.Wheel(w.See("1010"), 10)
 	w.Expect("the table has scrolled", func(s desk.Screen) bool { return s.Says("1040") && !s.Says(firstRow.Name) })
 	w.Click("Workers")
@@ -134,6 +134,9 @@ func TestWindowForANewUser(t *testing.T) {
 	w.Click("Run the example")
 	w.Item(inspect.Picture, "merged/scaled_mip.mrc")
 	w.See("9 peaks")
+	w.See("All 9 planted particles were found")
+	w.Click("Show the noisy input")
+	w.Item(inspect.Picture, "results/input_image.mrc")
 	w.Click("merged/histogram.npy")
 	w.Item(inspect.Picture, "merged/histogram.npy")
 
@@ -145,7 +148,7 @@ func TestWindowForANewUser(t *testing.T) {
 	w.Click("Save")
 	w.See("3 tasks")
 	w.Click("Run", "Extend")
-	w.See("timeout is now 50s")
+	w.See("for each task is now ")
 	run := d.Await(runNumber(2), "a task outlasts the old timeout", func(run rig.Run) bool { return run.Tasks[0].Elapsed > 26 })
 	d.Write("gate", "")
 	w.See("3 of 3 done")
@@ -153,7 +156,7 @@ func TestWindowForANewUser(t *testing.T) {
 	w.Click("History")
 	w.Fill("Search", "slow")
 	w.Expect("only that run is listed", func(s desk.Screen) bool { return !s.Says("template-matching") })
-	w.Click("Run again")
+	w.Click("Start over")
 	w.See("slow #3")
 	if again := d.Wait(runNumber(3)); again.State != api.Succeeded || again.Counts.Total != 3 || again.Output == run.Output {
 		t.Errorf("run again: %+v", again)
@@ -217,10 +220,10 @@ func TestWindowSteersARunAndPlotsIt(t *testing.T) {
 	reaches(api.Paused)
 	w.Click("Resume")
 	reaches(api.Running)
-	w.Click("Cancel", "Cancel the run")
+	w.Click("Stop", "Stop the run")
 	reaches(api.Cancelled)
 	d.Write("gate", "")
-	w.Click("Retry")
+	w.Click("Continue")
 	reaches(api.Succeeded)
 	w.Click("Timeline")
 	w.See("Longest tasks")

@@ -80,7 +80,7 @@ func TestWindowAsksBeforeATimeoutEndsTasks(t *testing.T) {
 	run := d.Submit(logged(3))
 	d.Await(run, "all have passed the lower limit", func(run rig.Run) bool { return run.Counts.Running == 3 && run.Tasks[2].Elapsed > 1 })
 	w := d.Open()
-	w.Click("Settings", "command", "Reset")
+	w.Click("Settings", "Panel", "Command", "Reset")
 	w.See("End 3 running tasks?")
 	w.Click("Go back")
 	wantTimeout(d.Rig, timeouts.Task, "1h panel", "--panel", "command")
@@ -96,10 +96,10 @@ func TestWindowAsksBeforeATimeoutEndsTasks(t *testing.T) {
 func TestWindowSavesATimeoutThatIsLeft(t *testing.T) {
 	d := newDesk(t)
 	w := d.Open()
-	w.Click("Settings", "command")
+	w.Click("Settings", "Panel", "Command")
 	w.Fill("task", "48 h")
 	w.Press("Tab")
-	w.Click("gromacs")
+	w.Click("Panel", "GROMACS")
 	w.Fill("stall", "2h")
 	w.Click("Monitor")
 	for panel, want := range map[string]api.Seconds{"command": 48 * 3600, "gromacs": 2 * 3600} {

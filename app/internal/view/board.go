@@ -181,6 +181,7 @@ type Event struct {
 type News struct {
 	before map[api.RunID]api.Run
 	newest api.RunID
+	alerts []api.Alert
 }
 
 // Update returns an event for each run that has ended, or had its first failure or warning.
@@ -202,4 +203,31 @@ func (n *News) Update(runs []api.Run) (events []Event) {
 	}
 	n.before, n.newest = now, newest
 	return events
+}
+
+// Alerts returns an event for each alert that is new. Those of the first overview are from before the window opened.
+// It must come before [News.Update] for the same overview.
+func (n *News) Alerts(alerts []api.Alert) (events []Event) {
+	for _, a := range alerts {
+		told := func(old api.Alert) bool { return old.Text == a.Text && old.Time.Equal(a.Time) }
+		if n.before != nil && !slices.ContainsFunc(n.alerts, told) {
+			events = append(events, Event{a.Run, alertTitle(a.Kind), a.Text})
+		}
+	}
+	n.alerts = alerts
+	return events
+}
+
+func alertTitle(kind api.AlertKind) string {
+	switch kind {
+	case api.AlertTimeout:
+		return "A time limit may end a task"
+	case api.AlertPaused:
+		return "A run has paused"
+	case api.AlertBadCard:
+		return "A GPU was set aside"
+	case api.AlertFreeCard:
+		return "A GPU has come free"
+	}
+	return "drover"
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"drover/engine/api"
+	"drover/engine/timeouts"
 	"drover/engine/units"
 )
 
@@ -34,7 +35,10 @@ func (t *Tile) Due() (due *api.Attempt) {
 
 // Deadline says which timeout is about to end an attempt, and when.
 func Deadline(d *api.Deadline) string {
-	return fmt.Sprintf("%s timeout in %s", d.Timeout, Countdown(d.Left))
+	if d.Timeout == timeouts.Stall {
+		return "silent: will be ended in " + Countdown(d.Left)
+	}
+	return "time limit in " + Countdown(d.Left)
 }
 
 // Flag is the thing about the tile that most needs a look, or nothing.

@@ -51,13 +51,16 @@ func Join(parts ...string) string {
 	return strings.Join(Filter(parts, func(part string) bool { return part != "" }), " · ")
 }
 
-// Sentence gives a message a capital and a full stop.
+// Sentence gives a message a full stop, and a capital unless it starts with the name of a file or a key.
 func Sentence(text string) string {
 	if text == "" {
 		return ""
 	}
 	first, n := utf8.DecodeRuneInString(text)
-	return string(unicode.ToUpper(first)) + strings.TrimSuffix(text[n:], ".") + "."
+	if word, _, _ := strings.Cut(text, " "); !strings.ContainsAny(strings.TrimRight(word, ".:,"), "./_=0123456789") {
+		first = unicode.ToUpper(first)
+	}
+	return string(first) + strings.TrimSuffix(text[n:], ".") + "."
 }
 
 // RunName is a run's name with its number.

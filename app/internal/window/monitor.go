@@ -29,7 +29,7 @@ func drawMonitor(f *Frame, r Rect, m *model.Monitor) {
 	}
 	drawSteps(f, &r, v)
 	f.Tabs(new(r.SplitTop(34, 10)), m.Tabs())
-	drawNotices(f, &r, v.Alert(), v.FillOffer())
+	drawNotices(f, &r, v.Alert(), v.FillOffer(), v.ExampleOutcome)
 	switch m.Tab {
 	case model.OverviewTab:
 		r.CutTop(drawTiles(f, r, max(r.H*0.4, r.H-236), m) + gap)

@@ -13,6 +13,11 @@ func drawReport(f *Frame, r Rect, v *model.OpenRun) {
 		return
 	}
 	report := got.Value
+	if buttons := v.WebPage(); buttons != nil {
+		row := r.SplitTop(kit.Control, 10)
+		f.ButtonsRight(&row, buttons...)
+		f.Text(row, "For your phone or a colleague, the run's folder holds a page that stays fresh: report.html", f.Small())
+	}
 	f.Page(r, &v.ReportScroll, func(col *Rect) {
 		if causes := v.Causes(); len(causes) > 0 {
 			title := "Failures by cause"

@@ -17,15 +17,11 @@ func drawSettings(f *Frame, r Rect, p *model.Settings) {
 		drawGeneral(f, r, p)
 		return
 	}
-	// The panels are tabs, or a menu if they are too many.
-	row = r.SplitTop(34, 10)
-	if scopes := p.Scopes(); f.TabsWidth(scopes...) <= row.W {
-		f.Tabs(&row, scopes)
-	} else {
-		f.Select(row.CutLeft(280).Band(kit.Control), "Panel", cmp.Or(p.Panel, scopes[0].Label), p.Scopes)
-	}
-	f.Text(r.SplitBottom(20, 4), "The later layer wins: default, settings, environment, panel, run, live. "+
-		"A change applies at once, to running tasks too.", f.Small())
+	row = r.SplitTop(kit.Control, 10)
+	f.TextLeft(&row, "For runs of", f.Body())
+	chosen, _ := view.Find(p.Scopes(), func(b Button) bool { return b.Selected })
+	f.Select(row.SplitLeft(280, gap), "Panel", cmp.Or(chosen.Label, p.Panel), p.Scopes)
+	f.Text(row, "A run's own value goes before its panel's, and that before the one for all panels.", f.Small())
 	drawTimeouts(f, r, &p.Timeouts, api.Scope{Panel: p.Panel})
 }
 

@@ -1,6 +1,7 @@
 package window
 
 import (
+	"sync"
 	"sync/atomic"
 
 	"fyne.io/fyne/v2"
@@ -15,7 +16,8 @@ import (
 type shell struct {
 	*kit.Stage
 	window    fyne.Window
-	notifying atomic.Bool
+	notifying sync.Mutex
+	unsent    atomic.Int32
 }
 
 func (s *shell) Browse(b *model.Browser)            { openBrowser(s.Stage, b) }
@@ -33,14 +35,19 @@ func (s *shell) SetTitle(title string) {
 	}
 }
 
-// Notify drops events while an earlier one is stuck, because a desktop may never answer.
+// Notify sends events one at a time. It drops them once many are stuck, because a desktop may never answer.
 func (s *shell) Notify(e view.Event) {
-	if s.notifying.CompareAndSwap(false, true) {
-		go func() {
-			defer s.notifying.Store(false)
-			fyne.CurrentApp().SendNotification(fyne.NewNotification(e.Title, e.Text))
-		}()
+	const most = 20
+	if s.unsent.Load() >= most {
+		return
 	}
+	s.unsent.Add(1)
+	go func() {
+		defer s.unsent.Add(-1)
+		s.notifying.Lock()
+		defer s.notifying.Unlock()
+		fyne.CurrentApp().SendNotification(fyne.NewNotification(e.Title, e.Text))
+	}()
 }
 
 func drawWindow(f *Frame, r Rect, a *model.App) {
@@ -53,6 +60,9 @@ func drawWindow(f *Frame, r Rect, a *model.App) {
 	f.Fill(r, 0, f.Colors.Page)
 	body := r.Inset(margin, 14)
 	drawNotices(f, &body, a.Notices()...)
+	if a.Page == a.Monitor {
+		drawMorning(f, &body, a.Morning)
+	}
 	drawPage(f, body, a.Page)
 	if toast := a.Toast(); toast != "" {
 		style := f.Body().In(f.Colors.Card).Centered()

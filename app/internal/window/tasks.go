@@ -18,7 +18,7 @@ func drawTasks(f *Frame, r Rect, m *model.Tasks) {
 	row := r.SplitTop(kit.Control, 10)
 	f.ButtonsRight(&row, Button{Label: "Export CSV", Icon: theme.DownloadIcon(), Do: func() { m.Runs.Export(m.Run) }})
 	f.Segments(&row, m.States())
-	filter := kit.Input{Name: "Filter", Hint: "Filter by label, worker or reason", Text: &m.Query.Text, Find: true}
+	filter := kit.Input{Name: "Filter", Hint: "Filter by name, worker or reason", Text: &m.Query.Text, Find: true}
 	f.Input(row.CutLeft(320), filter)
 	if m.Run.Counts.Failed+m.Run.Counts.Warned > 0 {
 		drawCauses(f, &r, m.Causes(), 3)
@@ -65,6 +65,7 @@ func drawTaskTable(f *Frame, r Rect, m *model.Tasks) {
 		if t, loaded := m.Row(i); loaded {
 			menu := func() []Button { return m.Selection.Menu(t) }
 			f.Row(kit.Spot{Rect: row, Tap: func() { m.Tap(t) }, Menu: menu}, view.Same(&t, &selected))
+			drawTaskName(f, cells[1], m.OpenRun, t)
 			drawTaskRow(f, cells, t, wide)
 		}
 	}
@@ -73,9 +74,19 @@ func drawTaskTable(f *Frame, r Rect, m *model.Tasks) {
 	f.OnKey(kit.Key{Name: fyne.KeyUp}, func() { m.Step(-1) })
 }
 
+// drawTaskName gives up first what all tasks' names share, and then the middle.
+func drawTaskName(f *Frame, r Rect, v *model.OpenRun, t api.Task) {
+	fits := func(text string) bool { return f.Width(text, f.Body().Font) < r.W }
+	name, brief := v.TaskName(t)
+	if !fits(name) {
+		f.Tip(r, name)
+		name = view.Middle(brief, fits)
+	}
+	f.Text(r, name, f.Body())
+}
+
 func drawTaskRow(f *Frame, cells []Rect, t api.Task, wide bool) {
 	f.Text(cells[0], t.Name(), f.Muted())
-	f.Text(cells[1], t.Label, f.Body())
 	drawState(f, cells[2], t.State, t.Warning != "")
 	switch progress := cells[3]; {
 	case !wide && slices.Contains([]api.State{api.Waiting, api.Failed, api.Stopped, api.Rejected}, t.State):

@@ -6,6 +6,7 @@ import (
 	"drover/app/internal/view"
 	"drover/app/internal/view/model"
 	"drover/app/internal/window/kit"
+	"drover/engine/api"
 )
 
 // labelWidth is the room for the name of a setting.
@@ -16,6 +17,7 @@ func drawTune(f *Frame, r Rect, t *model.Tune) {
 		return
 	}
 	f.Page(r, &t.Scroll, func(col *Rect) {
+		drawLimits(f, col, t)
 		right := *col
 		left := right.SplitLeft(float32(int((col.W-gap)/2)), gap)
 		f.Group(&left, gap, func(col *Rect) { drawAdd(f, col, t) })
@@ -30,11 +32,24 @@ func drawTune(f *Frame, r Rect, t *model.Tune) {
 	})
 }
 
+// drawLimits shows the two timeouts that matter side by side.
+func drawLimits(f *Frame, col *Rect, t *model.Tune) {
+	got, line := t.Timeouts.Load(api.Scope{Run: t.Run.ID}), col.SplitTop(50, kit.Gap)
+	for _, row := range t.Timeouts.Main() {
+		card := line.SplitLeft(float32(int((col.W-gap)/2)), gap)
+		f.Card(card)
+		if card = card.Inset(14, 0); got.Current && got.Err == nil {
+			drawTimeoutValue(f, card.SplitRight(156, kit.Gap), row)
+			drawTimeoutName(f, card, row)
+		}
+	}
+}
+
 func drawAdd(f *Frame, col *Rect, t *model.Tune) {
 	a := &t.Add
 	section(f, col, "Try more values")
 	if a.Key == "" {
-		f.Paragraph(col, "This run has no key under [tasks] that takes more values.", f.Small(), 2)
+		f.Paragraph(col, "This run sweeps no list of values that could be made longer.", f.Small(), 2)
 		return
 	}
 	row := col.SplitTop(kit.Control, 4)

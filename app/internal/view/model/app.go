@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"drover/app/internal/doctor"
+	"drover/app/internal/match"
 	"drover/app/internal/view"
 	"drover/app/internal/view/async"
 	"drover/app/internal/view/prefs"
@@ -36,6 +37,8 @@ type Options struct {
 	Doctor func(ctx context.Context) []doctor.Finding
 	// Example writes the example's inputs under dir, and returns its run.
 	Example func(ctx context.Context, dir string) (api.Submission, error)
+	// ReviewExample puts the example's input beside its results, and compares the particles found with those planted.
+	ReviewExample func(dir, output string) (match.Review, error)
 }
 
 // A Desktop is what models need of the toolkit. No method may wait.
@@ -83,6 +86,7 @@ type App struct {
 	Files   Files
 	Runs    *Runs
 	Changes Changes
+	Morning *Morning
 
 	desktop Desktop
 	loop    *async.Loop
@@ -106,6 +110,8 @@ func New(o Options, desktop Desktop, loop *async.Loop) *App {
 	a.Runs = &Runs{App: a}
 	a.Changes = Changes{a}
 	a.Page = a.Monitor
+	a.accepted = map[limit]bool{}
+	a.Morning = &Morning{App: a}
 	if o.Attached == "" {
 		a.env = os.Environ()
 		a.dir, _ = os.Getwd()
@@ -139,7 +145,10 @@ func (a *App) Copy(text, what string) {
 	a.say("Copied " + what)
 }
 
-func (a *App) complain(err error) { a.desktop.Ask("That did not work", err.Error()) }
+func (a *App) complain(err error) {
+	copyIt := view.Action{Label: "Copy the message", Do: func() { a.Copy(err.Error(), "the message") }}
+	a.desktop.Ask("That did not work", err.Error(), copyIt)
+}
 
 // confirm asks before something that cannot be undone.
 func (a *App) confirm(title, text, verb string, do func()) {

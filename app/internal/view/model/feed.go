@@ -74,7 +74,8 @@ func (a *App) follow(ctx context.Context) {
 			a.loop.Deliver(true, func() { a.Trouble = err.Error() })
 		} else {
 			hosts := board.Update(o, time.Now())
-			events := news.Update(o.Runs)
+			events := news.Alerts(o.Alerts)
+			events = append(events, news.Update(o.Runs)...)
 			a.loop.Deliver(urgent || len(a.wake) > 0, func() {
 				a.take(o, hosts, events)
 				rest = a.desktop.Pace()
@@ -117,6 +118,9 @@ func (a *App) take(o api.Overview, hosts []view.Host, events []view.Event) {
 		// Asking for the workers starts the local one, whose GPUs the monitor shows.
 		a.loop.Go(func(ctx context.Context) { _, _ = a.Client.Workers(ctx) })
 	}
+	if a.Heard.IsZero() {
+		a.Morning.load(o.Alerts)
+	}
 	a.Overview, a.Hosts = o, hosts
 	a.Heard = time.Now()
 	a.Trouble = ""
@@ -129,6 +133,10 @@ func (a *App) take(o api.Overview, hosts []view.Host, events []view.Event) {
 			a.Prefs.LastNotice = n.Time
 			a.warn(n.Text)
 		}
+	}
+	a.Morning.noteSeen()
+	if len(events) > 0 {
+		a.remember() // a logout may end the window before it can save
 	}
 	for _, e := range events {
 		a.desktop.Notify(e)

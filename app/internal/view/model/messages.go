@@ -48,6 +48,8 @@ type Messages struct {
 	warnings   []string
 	toast      string
 	toastUntil time.Time
+	// accepted holds the limits that the user has chosen to keep, although they may end tasks.
+	accepted map[limit]bool
 }
 
 func (m *Messages) say(text string) { m.toast, m.toastUntil = text, time.Now().Add(toastLasts) }
@@ -66,11 +68,14 @@ func (m *Messages) Toast() string {
 	return m.toast
 }
 
-// Notices returns what to show above the page: the master's silence, and the oldest warning.
+// Notices returns what to show above the page: the master's silence, a timeout in sight, and the oldest warning.
 func (a *App) Notices() (notices []Notice) {
 	if a.Trouble != "" {
 		const advice = "This is the last that it said; running tasks go on, and drover keeps trying."
-		notices = append(notices, notice(Bad, "The master does not answer: "+a.Trouble+". "+advice))
+		notices = append(notices, notice(Bad, "drover's background service does not answer: "+a.Trouble+". "+advice))
+	}
+	if deadline := a.deadline(); deadline.Text != "" {
+		notices = append(notices, deadline)
 	}
 	if len(a.warnings) > 0 {
 		dismiss := view.Action{Label: "Dismiss", Kind: view.Quiet}

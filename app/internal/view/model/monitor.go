@@ -1,16 +1,12 @@
 package model
 
 import (
-	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"drover/app/internal/view"
 	"drover/app/internal/view/async"
 	"drover/engine/api"
-	"drover/engine/timeouts"
-	"drover/engine/units"
 )
 
 // A Tab is one of the monitor's views of a run.
@@ -93,7 +89,7 @@ func (m *Monitor) Update() {
 	}
 	if m.revealWhenDone == id && v.Run.State == api.Succeeded {
 		m.revealWhenDone = 0
-		m.Tab = ResultsTab
+		m.revealExample(v)
 	}
 }
 
@@ -124,8 +120,10 @@ func (m *Monitor) AttemptName(a *api.Attempt) string {
 	if command := a.Values["command"]; command != "" && view.Foreground(m.recent(a.Run)) {
 		return command
 	}
-	if a.Run == m.shown() {
-		return view.TaskName(a.Task)
+	if m.Open != nil && a.Run == m.Open.Run.ID {
+		task := a.Task
+		_, task.Label = m.Open.TaskName(task)
+		return view.TaskName(task)
 	}
 	return fmt.Sprintf("run %d %s", a.Run, view.TaskName(a.Task))
 }
@@ -151,32 +149,10 @@ func (m *Monitor) TileMenu(t *view.Tile) (choices []view.Action) {
 		choices = append(choices, view.Action{})
 	}
 	if due := t.Due(); due != nil {
-		choices = append(choices, view.Action{Label: "Extend the timeout", Do: m.Extend(due).Do})
+		choices = append(choices, view.Action{Label: "Extend the time limit", Do: m.Extend(due).Do})
 	}
 	if t.GPU != nil {
 		choices = append(choices, m.Workers.Switch(t.GPU), m.Workers.GiveBack(t))
 	}
 	return append(choices, view.Action{Label: "Copy the readings", Do: func() { m.Copy(t.Describe(), "the readings") }})
-}
-
-// Extend doubles the timeout that an attempt is about to reach, for the attempt's whole run.
-func (m *Monitor) Extend(a *api.Attempt) view.Action {
-	name := a.Deadline.Timeout
-	longer := view.Longer(a.Deadline.Limit)
-	change := api.TimeoutChange{Scope: api.Scope{Run: a.Run}, Set: timeouts.Values{name: longer}}
-	tip := fmt.Sprintf("Double the %s timeout for all tasks of this run", name)
-	raise := func(ctx context.Context, step string) (time.Duration, error) {
-		if step != "" {
-			return view.Raise(ctx, m.Client, a.Run, name, step)
-		}
-		_, err := m.Client.SetTimeouts(ctx, change)
-		return longer, err
-	}
-	return view.Action{Label: "Extend", Tip: tip, Do: func() {
-		ask(m.App, raise, a.Step, func(raised time.Duration) { m.sayRaised(name, raised) })
-	}}
-}
-
-func (m *Monitor) sayRaised(name timeouts.Name, value time.Duration) {
-	m.say(fmt.Sprintf("This run's %s timeout is now %s", name, units.FormatDuration(value)))
 }

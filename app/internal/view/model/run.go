@@ -12,7 +12,6 @@ import (
 	"drover/app/internal/view/preview"
 	"drover/engine/api"
 	"drover/engine/timeouts"
-	"drover/engine/units"
 )
 
 // An OpenRun is the run on the monitor: its header, its report, and the models of its other tabs.
@@ -27,11 +26,17 @@ type OpenRun struct {
 	Tune      Tune
 	Results   Results
 	Timeouts  Timeouts
+	// ExampleOutcome says whether the example has found what was planted.
+	ExampleOutcome Notice
 
 	ReportScroll, LaneScroll, LongestScroll view.Scroll
 
 	report   async.Value[api.RunID, api.Report]
 	timeline async.Value[api.RunID, view.Timeline]
+	// ends loads the run's first and last tasks, and learnt is the load that names has been told of.
+	ends   async.Value[api.RunID, *[]api.Task]
+	learnt *[]api.Task
+	names  view.Names
 }
 
 func newOpenRun(a *App, id api.RunID) *OpenRun {
@@ -129,16 +134,8 @@ func (v *OpenRun) FillOffer() Notice {
 // Alert returns the one thing about the run that most needs the user.
 func (v *OpenRun) Alert() Notice {
 	run := v.Run
-	var near view.Tile
-	for i, a := range v.Overview.Attempts {
-		if a.Run == run.ID && a.Deadline != nil {
-			near.Attempts = append(near.Attempts, &v.Overview.Attempts[i])
-		}
-	}
 	failed := v.Selection.firstFailed()
 	switch {
-	case len(near.Attempts) > 0:
-		return v.deadline(near.Due(), len(near.Attempts))
 	case run.State.Ended() && !slices.Contains([]Tab{OverviewTab, TasksTab, ReportTab}, v.Monitor.Tab):
 		// The other tabs need the room, and the header says how the run ended.
 	case view.Foreground(run):
@@ -155,23 +152,11 @@ func (v *OpenRun) Alert() Notice {
 
 func timedOut(t api.Task) bool { return t.Timeout == timeouts.Task || t.Timeout == timeouts.Stall }
 
-func (v *OpenRun) deadline(a *api.Attempt, near int) Notice {
-	d := a.Deadline
-	const format = "Task %s reaches its %s timeout of %s in %s"
-	text := fmt.Sprintf(format, a.Name(), d.Timeout, view.Time(d.Limit), view.Countdown(d.Left))
-	if near > 1 {
-		text += "; " + view.Count(near, "task") + " are close"
-	}
-	extend := v.Monitor.Extend(a)
-	extend.Label += " to " + units.FormatDuration(view.Longer(d.Limit))
-	return notice(Doubt, text+".", extend)
-}
-
 func (v *OpenRun) raise(name timeouts.Name) view.Action {
 	request := func(ctx context.Context, id api.RunID) (time.Duration, error) {
 		return view.RaiseAndRetry(ctx, v.Client, id, name)
 	}
-	tip := fmt.Sprintf("Double this run's %s timeout, and run again the tasks that it ended", name)
+	tip := fmt.Sprintf("Double this run's %s, and run again the tasks that it ended", view.LimitName(name))
 	return view.Action{Label: "Raise and retry", Tip: tip, Do: func() {
 		ask(v.App, request, v.Run.ID, func(raised time.Duration) { v.Monitor.sayRaised(name, raised) })
 	}}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"path/filepath"
 
 	"drover/app/internal/view"
 	"drover/app/internal/view/async"
@@ -20,25 +19,6 @@ type Runs struct {
 
 func (r *Runs) control(run api.RunID, action api.Action) {
 	ask(r.App, r.Client.Control, api.Control{Run: run, Action: action}, nil)
-}
-
-// Example starts the example. An attached master would not see its inputs, which are made on this machine.
-func (r *Runs) Example() view.Action {
-	submit := func(ctx context.Context, dir string) (api.Run, error) {
-		submission, err := r.Options.Example(ctx, dir)
-		if err != nil {
-			return api.Run{}, err
-		}
-		submission.Env = r.env
-		return r.Client.Submit(ctx, submission)
-	}
-	possible := r.Options.Example != nil && r.Attached == "" && !r.preparing.Running()
-	return view.Action{Label: "Run the example", Kind: view.Primary, Do: view.If(possible, func() {
-		r.preparing = ask(r.App, submit, filepath.Join(r.Home.State, "example"), func(run api.Run) {
-			r.Monitor.revealWhenDone = run.ID
-			r.Monitor.Show(run)
-		})
-	})}
 }
 
 // sourceOf is a past run's file, which loads from any folder.

@@ -58,16 +58,16 @@ func generalGroups(s *api.Settings) []Group {
 		{"Notifications", []*Field{bindText(panel.Field{
 			Label: "Command to run", Kind: panel.Script, Optional: true,
 			Example: `echo "$DROVER_MESSAGE" | mail -s drover me@example.org`,
-			Help:    "It runs on the master's host when a run ends or first fails, also with the window closed.",
+			Help:    "It runs when a run ends or needs you, also with the window closed.",
 		}, &s.Notify)}},
-		{"Polling", []*Field{
-			toggle(&s.PollThrottle, "Back off when quiet",
+		{"Checking on GPUs and jobs", []*Field{
+			toggle(&s.PollThrottle, "Check less when quiet",
 				"GPUs, Slurm and progress files are asked less often while nothing changes."),
-			number(&s.PollThreshold, 1, "Empty polls first", "How many in a row start the backing off."),
+			number(&s.PollThreshold, 1, "Quiet checks first", "How many checks must find nothing new before they slow down."),
 			ceiling,
 		}},
-		{"Merging", []*Field{number(&s.FanIn, 0, "Fan-in",
-			"How many results one leader merges. 0 sends all to the master.")}},
+		{"Merging results", []*Field{number(&s.FanIn, 0, "Results per group",
+			"Workers merge results in groups of this size before they send them. 0 sends each result as it is.")}},
 		{"GPUs", []*Field{toggle(&s.WaitForOthers, "Wait for others",
 			"When other people hold every GPU, tasks that declare no GPU memory wait. Otherwise they start with a warning.")}},
 	}
@@ -127,8 +127,8 @@ func (p *Settings) ShowTimeouts(name string) {
 
 // Scopes returns the choice of whose timeouts to show.
 func (p *Settings) Scopes() []view.Action {
-	names := view.Map(p.Library.Panels, func(stored StoredPanel) string { return stored.Name })
-	return view.AmongOr("All panels", &p.Panel, names...)
+	choices := view.Map(p.Library.Panels, func(s StoredPanel) view.Action { return view.Choice(s.Title, &p.Panel, s.Name) })
+	return append([]view.Action{view.Choice("All panels", &p.Panel, "")}, choices...)
 }
 
 // Themes returns the choice of appearance.

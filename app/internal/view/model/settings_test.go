@@ -60,7 +60,7 @@ func TestATimeoutIsSavedOnceWhenItIsLeft(t *testing.T) {
 		row.Save()
 		b.want(b.taskTimeout("").Own, true)
 		b.want(b.master.requests, []string{"timeout greet 2h0m0s"})
-		b.want(b.Toast(), "Saved, but the settings layer keeps task at 1h")
+		b.want(b.Toast(), "Saved, but the value from all panels keeps it at 1h")
 	})
 }
 

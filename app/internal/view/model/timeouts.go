@@ -15,6 +15,8 @@ type Timeouts struct {
 	*App
 	Rows   []*TimeoutRow
 	Scroll view.Scroll
+	// Unfolded is set once the user has asked for the timeouts that few need.
+	Unfolded bool
 
 	scope  api.Scope
 	loaded async.Value[api.Scope, []api.Timeout]
@@ -53,6 +55,11 @@ func (t *Timeouts) Load(scope api.Scope) async.Result[[]api.Timeout] {
 		}
 	}
 	return got
+}
+
+// Main returns the rows that every user needs: the limits on a task's time and on its silence.
+func (t *Timeouts) Main() []*TimeoutRow {
+	return view.Filter(t.Rows, func(r *TimeoutRow) bool { return r.Name == timeouts.Task || r.Name == timeouts.Stall })
 }
 
 func (r *TimeoutRow) among(all []api.Timeout) (api.Timeout, bool) {
@@ -99,9 +106,9 @@ func (r *TimeoutRow) change(c api.TimeoutChange) {
 		now, _ := r.among(all)
 		r.Text = now.Text
 		if c.Set != nil && now.Layer != view.OwnLayer(c.Scope) {
-			r.app.say(fmt.Sprintf("Saved, but the %s layer keeps %s at %s", now.Layer, r.Name, now.Text))
+			r.app.say(fmt.Sprintf("Saved, but the value from %s keeps it at %s", view.Origin(now.Layer), now.Text))
 		} else {
-			r.app.say(fmt.Sprintf("%s is now %s", r.Name, now.Text))
+			r.app.say(fmt.Sprintf("The %s is now %s", view.LimitName(r.Name), now.Text))
 		}
 	}
 	askIfTasksEnd(r.app, c, func() { ask(r.app, r.app.Client.SetTimeouts, c, report) })

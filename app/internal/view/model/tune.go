@@ -212,7 +212,7 @@ func (t *Tune) Release() view.Action {
 	if holding > 0 && t.Steering.Checkpoints {
 		text = view.Count(holding, "task") + " will save a checkpoint and end, to go on from there after Resume."
 	} else if holding > 0 {
-		text = "The run has no [checkpoint], so " + view.Count(holding, "task") + " will end, and start again after " +
+		text = "The run saves no checkpoints, so " + view.Count(holding, "task") + " will end, and start again after " +
 			"Resume. Work that the program has not saved by itself is lost."
 	}
 	possible := holding > 0 || !run.State.Ended() && run.State != api.Paused

@@ -54,7 +54,7 @@ func (p *Workers) Launch(id string) (api.Launch, bool) {
 func (p *Workers) Describe(w *api.Worker) (Mark, string) {
 	origin := "joined by hand"
 	if w.Local {
-		origin = "the master's own"
+		origin = "started by drover itself"
 	} else if w.Profile != "" {
 		origin = "profile " + w.Profile
 	}
@@ -64,7 +64,7 @@ func (p *Workers) Describe(w *api.Worker) (Mark, string) {
 	}
 	marks := map[api.WorkerState]Mark{api.WorkerReady: Good, api.WorkerLost: Bad}
 	return cmp.Or(marks[w.State], Doubt), view.Join("host "+w.Host, origin, view.Count(w.Slots, "CPU slot"),
-		view.Count(w.Running, "task")+" running", "last heartbeat "+heartbeat)
+		view.Count(w.Running, "task")+" running", "last heard "+heartbeat)
 }
 
 func (p *Workers) control(c api.WorkerControl) func() {
@@ -95,7 +95,7 @@ func (p *Workers) GiveBack(t *view.Tile) view.Action {
 			return
 		}
 		text = "It runs " + strings.Join(view.Map(t.Attempts, p.Monitor.AttemptName), ", ") + ". " + text +
-			" A task that must move goes on from its checkpoint if its run has a [checkpoint], and otherwise starts again."
+			" A task that must move goes on from its checkpoint if its run saves one, and otherwise starts again."
 		p.desktop.Ask(title, text, answer("Move its tasks now", view.Danger, api.GPUOffNow),
 			answer("Let its tasks finish", view.Primary, api.GPUOff))
 	})}
@@ -108,7 +108,7 @@ func (p *Workers) Controls(w *api.Worker) (buttons []view.Action) {
 	case api.WorkerDraining, api.WorkerSetAside:
 		buttons = []view.Action{{Label: "Enable", Tip: "Give it tasks again", Do: do(api.Enable)}}
 	case api.WorkerReady, api.WorkerAway:
-		buttons = []view.Action{{Label: "Drain", Tip: "Let it finish its tasks, and give it no more", Do: do(api.Drain)}}
+		buttons = []view.Action{{Label: "Finish and rest", Tip: "Let it finish its tasks, and give it no more", Do: do(api.Drain)}}
 	}
 	return append(buttons, view.Action{Label: "Remove", Do: func() {
 		text := "This ends " + view.Count(w.Running, "running task") + ", to run again elsewhere."
@@ -122,7 +122,7 @@ func (p *Workers) ExplainJoining() {
 		return func() { ask(p.App, p.Client.Token, q, func(token string) { p.Copy(token, "the join token") }) }
 	}
 	const text = "On the other machine, run “drover worker --join -” and paste the token. " +
-		"Asking for the token lets other hosts reach this master. Whoever has it is handed tasks, so keep it private. " +
+		"Asking for the token lets other hosts reach this drover. Whoever has it is handed tasks, so keep it private. " +
 		"Once it is replaced, the old token admits no new worker."
 	p.desktop.Ask("Add a worker by hand", text,
 		view.Action{Label: "Replace and copy", Do: token(api.TokenQuery{Replace: true})},

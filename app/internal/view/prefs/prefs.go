@@ -27,6 +27,10 @@ type Prefs struct {
 	Theme string `json:"theme"`
 	// LastNotice is the time of the latest of the master's notices that was shown.
 	LastNotice time.Time `json:"last_notice,omitzero"`
+	// LastOpen is when the window last heard of the runs. Troubles holds, by the number of each run that was live
+	// then, how many failures and warnings it had.
+	LastOpen time.Time   `json:"last_open,omitzero"`
+	Troubles map[int]int `json:"troubles,omitempty"`
 	// Forms holds each panel's last values.
 	Forms map[string]Form `json:"forms"`
 }

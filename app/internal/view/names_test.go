@@ -1,0 +1,68 @@
+package view
+
+import (
+	"path"
+	"testing"
+	"time"
+
+	"drover/engine/api"
+)
+
+func TestNamesShowWhatDiffers(t *testing.T) {
+	type values = map[string]string
+	file := func(p string) api.Task { return api.Task{Label: path.Base(p), Values: values{"file": p}} }
+	row := func(d string) api.Task {
+		return api.Task{Label: "s=x,y,z", Values: values{"s.a": "x", "s.b": "y", "s.c": "z", "s.dose": d}}
+	}
+	sweep := func(seed, lr string) api.Task {
+		return api.Task{Label: "batch=64 seed=" + seed + " lr=" + lr, Values: values{"batch": "64", "seed": seed, "lr": lr}}
+	}
+	for _, c := range []struct {
+		other, task api.Task
+		name, brief string
+	}{
+		{sweep("1", "0.1"), sweep("2", "1e-3"), "seed=2 lr=1e-3", "seed=2 lr=1e-3"},
+		{row("1"), row("2"), "dose=2", "dose=2"},
+		{file("/in/FoilHole_001_fractions.tif"), file("/in/FoilHole_002_fractions.tif"), "FoilHole_002_fractions.tif", "…002…"},
+		{file("/in/day1/m.tif"), file("/in/day2/m.tif"), "day2/m.tif", "day2…"},
+		{file("/in/a.tif"), file("/in/a.tif"), "a.tif", "a.tif"},
+	} {
+		var n Names
+		n.Learn(c.other)
+		if name, brief := n.Of(c.task); name != c.name || brief != c.brief {
+			t.Errorf("got %q and %q, want %q and %q", name, brief, c.name, c.brief)
+		}
+	}
+	if got := Middle("abcdefghij", func(s string) bool { return len([]rune(s)) <= 5 }); got != "ab…ij" {
+		t.Error(got)
+	}
+}
+
+func TestASentenceLeavesAFileNameAlone(t *testing.T) {
+	for text, want := range map[string]string{"train.py changed": "train.py changed.", "no output": "No output."} {
+		if got := Sentence(text); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestOnlyAHigherLimitIsSuggested(t *testing.T) {
+	for value, want := range map[api.Seconds]time.Duration{0: 0, 30: 0, 6: 10 * time.Second} {
+		if got := Suggestion(api.Timeout{Value: value, Closest: &api.CloseCall{Used: 5, Suggested: 10}}); got != want {
+			t.Errorf("for %v s: got %v, want %v", value, got, want)
+		}
+	}
+}
+
+func TestADayHasMeansOfUseAndPeaksOfMemory(t *testing.T) {
+	end := time.Now()
+	sample := func(ago time.Duration, use int, memory int64) api.GPUSample {
+		return api.GPUSample{Time: end.Add(-ago), Utilization: &use, MemoryUsed: &memory}
+	}
+	d := DayOf(api.GPUHistory{MemoryTotal: new(int64(200)), Samples: []api.GPUSample{
+		sample(25*time.Hour, 100, 200), sample(2*time.Minute, 20, 100), sample(time.Minute, 60, 50),
+	}}, end)
+	if last := dayColumns - 1; d.Utilization[last] != 40 || d.Memory[last] != 50 || d.Memory[:1] != noReading {
+		t.Errorf("%+q", d)
+	}
+}
