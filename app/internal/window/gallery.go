@@ -34,23 +34,20 @@ func drawGallery(f *Frame, r Rect, g *model.Gallery) {
 	f.Text(tools, view.Count(len(rows), g.Table.Noun()), f.Small().Right())
 	if len(rows) == 0 {
 		f.Card(r)
-		f.Empty(r, "No task yet", "An MRC, NPY or PNG file that a task writes into its {{out}} folder shows here.")
+		f.Empty(r, "No task yet", "A picture that a task writes into its {{out}} folder shows here.")
 		return
 	}
 	across := max(1, int((r.W+kit.Gap)/(cardWidth+kit.Gap)))
 	width := float32(int((r.W+kit.Gap)/float32(across))) - kit.Gap
 	height := width + 46 + 17*float32(min(len(g.Table.Metrics), cardMetrics))
-	pitch := float64(height + kit.Gap)
 	area := Rect{X: r.X, Y: r.Y, W: r.W + kit.ScrollbarWidth + 2, H: r.H}
-	f.Scrolled(area, &g.Scroll, pitch*float64((len(rows)+across-1)/across), func(offset float64) {
-		first := int(offset/pitch) * across
-		end := min(len(rows), (int((offset+float64(r.H))/pitch)+1)*across)
-		g.Show(rows[first:end])
-		for i := first; i < end; i++ {
-			x, y := float32(i%across)*(width+kit.Gap), float32(float64(i/across)*pitch-offset)
-			drawCard(f, Rect{X: r.X + x, Y: r.Y + y, W: width, H: height}, g, rows[i])
-		}
-	})
+	var inView []*leaderboard.Row
+	card := func(i int, y float32) {
+		inView = append(inView, rows[i])
+		drawCard(f, Rect{X: r.X + float32(i%across)*(width+kit.Gap), Y: y, W: width, H: height}, g, rows[i])
+	}
+	f.Grid(area, &g.Scroll, kit.Grid{Name: "Cards", Count: len(rows), Across: across, Pitch: height + kit.Gap, Item: card})
+	g.Show(inView)
 }
 
 func drawCard(f *Frame, r Rect, g *model.Gallery, row *leaderboard.Row) {
@@ -64,7 +61,7 @@ func drawCard(f *Frame, r Rect, g *model.Gallery, row *leaderboard.Row) {
 		return view.Join(g.Table.Name(row), state) + "\n" + view.Join(all...)
 	}
 	menu := func() []Button { return g.Menu(row) }
-	hovered := f.Spot(kit.Spot{Rect: r, Tap: func() { g.Open(row) }, Menu: menu, Tip: tip})
+	hovered := f.Item(kit.Spot{Rect: r, Tap: func() { g.Open(row) }, Menu: menu, Tip: tip})
 	f.Card(r)
 	if hovered {
 		f.Outline(r, kit.Radius+2, 2, f.Colors.Accent)
@@ -74,7 +71,7 @@ func drawCard(f *Frame, r Rect, g *model.Gallery, row *leaderboard.Row) {
 	r = r.Inset(6, 6)
 	drawThumbnail(f, r.SplitTop(r.W, 4), g, row)
 	r = r.Inset(2, 0)
-	f.Text(r.CutTop(19), view.TaskName(api.Task{Index: row.Index, Label: row.Label}), f.Small().In(f.Colors.Text))
+	f.Text(r.CutTop(19), view.TaskName(api.Task{Index: row.Index, Label: row.Label}), f.Small().In(f.Colors.Text).Middle())
 	line := r.CutTop(22)
 	if row.Way != nil {
 		drawStages(f, line.CutRight(min(stagesWidth(len(row.Way)), line.W-84)), &g.Selection, row)

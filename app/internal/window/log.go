@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/driver/desktop"
 	"fyne.io/fyne/v2/theme"
 
 	"drover/app/internal/view"
@@ -62,8 +63,10 @@ func drawLog(f *Frame, r Rect, p *model.Log) {
 	p.Fit(rows, func(line string) []string { return f.Wrap(cmp.Or(line, " "), style.Font, area.W, math.MaxInt) })
 	for i, line := range p.Rows {
 		row := Rect{X: area.X, Y: area.Y + float32(i)*logLeading, W: area.W + gap, H: logLeading}
-		if p.Marked(line) {
-			f.Fill(row.Inset(-gap, 0).Intersect(r), 0, f.Colors.Wash(f.Colors.Accent))
+		if from, to := p.Marked(i); from < to {
+			left := f.Width(line.Text[:from], style.Font)
+			mark := Rect{X: row.X + left, Y: row.Y, W: f.Width(line.Text[from:to], style.Font), H: row.H}
+			f.Fill(mark, 0, kit.Mix(f.Colors.Card, f.Colors.Accent, 0.25))
 		}
 		for _, at := range logs.Matches(line.Text, p.Search) {
 			match := Rect{X: row.X + f.Width(line.Text[:at], style.Font), Y: row.Y, W: f.Width(p.Search, style.Font), H: row.H}
@@ -71,12 +74,22 @@ func drawLog(f *Frame, r Rect, p *model.Log) {
 		}
 		f.Text(row, line.Text, style)
 	}
-	rowAt := func(y float32) int { return int((y - area.Y) / logLeading) }
-	press := func(_, y float32) kit.Drag {
-		extend := p.Mark(rowAt(y))
-		return func(_, y float32) { extend(rowAt(y)) }
+	shown := p.Rows
+	letterAt := func(x, y float32) (row, column int) {
+		row = min(max(0, int((y-area.Y)/logLeading)), len(shown)-1)
+		return row, f.Nearest(shown[row].Text, style.Font, x-area.X)
 	}
-	f.Spot(kit.Spot{Rect: r, Press: press, Wheel: func(dy float32) { p.Scroll(int(dy / logLeading)) }})
+	press := func(x, y float32) kit.Drag {
+		if len(shown) == 0 {
+			return nil
+		}
+		extend := p.Mark(letterAt(x, y))
+		return func(x, y float32) { extend(letterAt(x, y)) }
+	}
+	f.Spot(kit.Spot{
+		Rect: r, Press: press, Cursor: desktop.TextCursor, Wheel: func(dy float32) { p.Scroll(int(dy / logLeading)) },
+		Menu: func() []Button { return []Button{{Label: "Copy", Do: p.CopyLines}} },
+	})
 	f.OnKey(kit.Key{Name: fyne.KeyPageUp}, func() { p.Scroll(1 - rows) })
 	f.OnKey(kit.Key{Name: fyne.KeyPageDown}, func() { p.Scroll(rows - 1) })
 	if at, length, needed := p.Thumb(); needed {

@@ -81,7 +81,7 @@ func answerScripts(stage *kit.Stage) error {
 		return err
 	}
 	// Reading must not cause an update, so it goes around the loop.
-	ask := func(answer chan<- inspect.Screen) { fyne.Do(func() { answer <- stage.Screen() }) }
+	ask := func(answer chan<- inspect.Screen) { stage.Do(func() { answer <- stage.Screen() }) }
 	stage.Loop.Go(func(ctx context.Context) { inspect.Serve(ctx, listener, ask) })
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"drover/app/internal/view"
 	"drover/app/internal/view/async"
 	"drover/app/internal/view/logs"
 	"drover/engine/api"
@@ -38,9 +37,11 @@ type Log struct {
 	// first and bottom index Part.Lines: the first line on screen now, and when scrolled to the end.
 	first, bottom int
 	shown         []logs.Line
-	// from and to are the ends of the marked lines, in either order.
+	// starts holds each row's place in its line.
+	starts []int
+	// from and to are the ends of the marked text, in either order.
 	marked   bool
-	from, to int64
+	from, to letter
 }
 
 // A logPlace is the part of a file to load: the end, or the lines around centre.
@@ -93,12 +94,18 @@ func (p *Log) Fit(rows int, wrap func(line string) []string) {
 		next, hidden = p.first-1, used-rows
 	}
 	var wrapped []logs.Line
+	var starts []int
 	for ; next < len(lines) && len(wrapped) < hidden+rows; next++ {
+		start := 0
 		for _, text := range wrap(lines[next].Text) {
+			start += max(0, strings.Index(lines[next].Text[start:], text)) // a space at a break is in neither row
+			starts = append(starts, start)
+			start = min(start+len(text), len(lines[next].Text))
 			wrapped = append(wrapped, logs.Line{Offset: lines[next].Offset, Text: text})
 		}
 	}
 	p.Rows = wrapped[hidden:min(len(wrapped), hidden+rows)]
+	p.starts = starts[hidden:]
 	p.shown = lines[p.first:next]
 }
 
@@ -156,40 +163,6 @@ func (p *Log) Scroll(by int) {
 	}
 }
 
-// Marked reports whether a line is marked for copying.
-func (p *Log) Marked(line logs.Line) bool {
-	return p.marked && line.Offset >= min(p.from, p.to) && line.Offset <= max(p.from, p.to)
-}
-
-// Mark marks the line in a row, or clears its mark. It returns a function that extends the mark to another row.
-func (p *Log) Mark(row int) (extend func(row int)) {
-	rows, top := p.Rows, p.top
-	if len(rows) == 0 {
-		return func(int) {}
-	}
-	lineAt := func(row int) logs.Line { return rows[min(max(0, row), len(rows)-1)] }
-	line := lineAt(row)
-	p.marked = !p.Marked(line)
-	p.from, p.to = line.Offset, line.Offset
-	return func(row int) {
-		p.to = lineAt(row).Offset
-		if p.to != p.from {
-			p.marked = true
-			p.goTo(top)
-		}
-	}
-}
-
-// CopyLines copies the marked lines, or else those on screen.
-func (p *Log) CopyLines() {
-	lines := view.Filter(p.Part.Lines, p.Marked)
-	if len(lines) == 0 {
-		lines = p.shown
-	}
-	texts := view.Map(lines, func(line logs.Line) string { return line.Text })
-	p.Copy(strings.Join(texts, "\n")+"\n", view.Count(len(lines), "line"))
-}
-
 // Find marks the next line that holds the search text. At one end of the file it goes on from the other end.
 func (p *Log) Find(backward bool) {
 	p.Searching.Abandon()
@@ -219,18 +192,17 @@ func (p *Log) Find(backward bool) {
 			p.say(strconv.Quote(text) + " is not in this file")
 		} else if file == p.place.file {
 			p.goTo(lines[0].Offset)
-			p.marked = true
-			p.from, p.to = lines[len(lines)-1].Offset, lines[len(lines)-1].Offset
+			p.markLine(lines[len(lines)-1].Offset)
 		}
 	})
 }
 
 // searchStart is just past the marked line, or else the edge of the screen.
 func (p *Log) searchStart(backward bool) int64 {
-	next := p.Part.Index(p.to) + 1
+	next := p.Part.Index(p.to.line) + 1
 	switch {
 	case p.marked && backward:
-		return p.to
+		return p.to.line
 	case p.marked && next < len(p.Part.Lines):
 		return p.Part.Lines[next].Offset
 	case p.marked, backward && p.place.follow:

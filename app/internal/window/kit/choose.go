@@ -1,6 +1,9 @@
 package kit
 
 import (
+	"strconv"
+
+	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
 
 	"drover/app/internal/window/inspect"
@@ -9,7 +12,7 @@ import (
 // Select shows a value, and offers the choices in a menu.
 func (f *Frame) Select(r Rect, name, value string, choices func() []Button) {
 	do := func() { f.Stage.Menu(r, choices()) }
-	f.focusable(r, name, do)
+	f.Steer(r, name, pressKeys(do))
 	f.item(r, inspect.Item{Role: inspect.Button, Name: name, Value: value})
 	back := f.Colors.Card
 	if f.Spot(Spot{Rect: r, Tap: do}) {
@@ -110,7 +113,12 @@ func (f *Frame) Slider(r Rect, name string, value, last int, set func(int)) {
 		move(x, y)
 		return move
 	}})
-	f.item(r, inspect.Item{Role: inspect.Button, Name: name})
+	step := func(by int) { set(min(max(0, value+by), last)) }
+	keys, page := Arrows(step), max(1, last/10)
+	keys[fyne.KeyPageUp], keys[fyne.KeyPageDown] = func() { step(page) }, func() { step(-page) }
+	keys[fyne.KeyHome], keys[fyne.KeyEnd] = func() { set(0) }, func() { set(last) }
+	f.Steer(r.Band(18), name, keys)
+	f.item(r, inspect.Item{Role: inspect.Button, Name: name, Value: strconv.Itoa(value)})
 	at := track.W * float32(value) / float32(max(1, last))
 	f.Fill(track, 2, f.Colors.Track)
 	f.Fill(track.CutLeft(at), 2, f.Colors.Accent)

@@ -24,6 +24,12 @@ type Frame struct {
 	names    map[string]int
 	// reveal is the area of the control that has the focus.
 	reveal Rect
+	toast  paint.List
+	// scrollKeys serve where the view has not bound the key.
+	scrollKeys Keys
+	// cursor is the list that has the focus, while the row at its cursor is drawn.
+	cursor     *stop
+	cursorArea Rect
 }
 
 func (f *Frame) reset(s *sheet, whole Rect) {
@@ -33,6 +39,7 @@ func (f *Frame) reset(s *sheet, whole Rect) {
 	*f = Frame{
 		List: f.List, Stage: s.stage, Colors: new(s.stage.look.colors()), sheet: s, hovered: hovered,
 		spots: f.spots[:0], items: f.items[:0], keys: map[Key]func(){}, names: map[string]int{},
+		toast: paint.List{Type: s.stage.typ},
 	}
 }
 
@@ -61,7 +68,7 @@ func (f *Frame) Hovered(r Rect) bool { return r.Contains(f.sheet.pointer.X, f.sh
 // Pressable makes a part that the view paints itself act as a button, and
 // reports whether the pointer is over it.
 func (f *Frame) Pressable(r Rect, name string, selected bool, do func()) (hovered bool) {
-	f.focusable(r, name, do)
+	f.Steer(r, name, pressKeys(do))
 	f.item(r, inspect.Item{Role: inspect.Button, Name: name, Selected: selected})
 	return f.Spot(Spot{Rect: r, Tap: do})
 }
@@ -99,3 +106,6 @@ func (f *Frame) Group(col *Rect, gap float32, content func(col *Rect)) {
 
 // Rule paints a thin line along the bottom of r.
 func (f *Frame) Rule(r Rect) { f.Fill(r.CutBottom(1), 0, f.Colors.Border) }
+
+// Pointer is where the pointer was last seen.
+func (f *Frame) Pointer() (x, y float32) { return f.sheet.pointer.X, f.sheet.pointer.Y }

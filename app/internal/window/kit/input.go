@@ -31,6 +31,11 @@ func (f *Frame) Input(r Rect, in Input) {
 		f.sheet.entries[in.Text] = e
 	}
 	e.input = in
+	// Fyne restyles only what is on screen, and a field may have been out of sight when the theme changed.
+	if e.background != f.Colors.Card {
+		e.background = f.Colors.Card
+		e.Refresh()
+	}
 	if e.Text != *in.Text {
 		e.SetText(*in.Text)
 	}
@@ -75,6 +80,8 @@ type entry struct {
 	box     *fyne.Container
 	clip    *container.Clip
 	focused bool
+	// background tells which theme the entry was last drawn in.
+	background Color
 }
 
 func newEntry(stage *Stage, in Input) *entry {
@@ -114,6 +121,7 @@ func (e *entry) FocusLost() {
 }
 
 func (e *entry) TypedKey(key *fyne.KeyEvent) {
+	e.stage.rest.stir()
 	if key.Name != fyne.KeyEscape {
 		e.Entry.TypedKey(key)
 	} else if !e.stage.press(Escape()) {

@@ -3,6 +3,8 @@ package kit
 import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/driver/desktop"
+
+	"drover/app/internal/window/inspect"
 )
 
 // A Key is a key of the keyboard, alone or with Ctrl.
@@ -29,7 +31,11 @@ func (f *Frame) OnKey(key Key, do func()) {
 }
 
 func (s *Stage) press(key Key) bool {
-	do := s.top().frame.keys[key]
+	frame := &s.top().frame
+	do := frame.keys[key]
+	if do == nil && !key.Ctrl {
+		do = frame.scrollKeys[key.Name]
+	}
 	if do == nil || s.menu.open() {
 		return false
 	}
@@ -47,12 +53,36 @@ type stopKey struct {
 type stop struct {
 	invisible
 	stage   *Stage
-	do      func()
+	keys    Keys
 	focused bool
+	// at is the cursor of a list.
+	at int
 }
 
-// focusable puts a control in the Tab order, and rings it when it has the focus.
-func (f *Frame) focusable(r Rect, name string, do func()) {
+// Keys says what each key does while a control has the focus.
+type Keys map[fyne.KeyName]func()
+
+func pressKeys(do func()) Keys { return Keys{fyne.KeySpace: do} }
+
+// Arrows returns keys that call move with 1 for right or up, and with -1 for left or down.
+func Arrows(move func(by int)) Keys {
+	more, less := func() { move(1) }, func() { move(-1) }
+	return Keys{fyne.KeyRight: more, fyne.KeyUp: more, fyne.KeyLeft: less, fyne.KeyDown: less}
+}
+
+// Steer puts a control in the Tab order, and rings it when it has the focus. Enter does what Space does.
+func (f *Frame) Steer(r Rect, name string, keys Keys) (focused bool) {
+	s := f.stop(name)
+	s.keys = keys
+	if s.focused {
+		f.Outline(r.Inset(-2, -2), Radius+2, 2, f.Colors.Accent)
+		f.item(r.Inset(-2, -2), inspect.Item{Role: inspect.Picture, Name: "Focus", Value: name})
+		f.reveal = r
+	}
+	return s.focused
+}
+
+func (f *Frame) stop(name string) *stop {
 	key := stopKey{name, f.names[name]}
 	f.names[name]++
 	s := f.sheet.stops[key]
@@ -61,12 +91,8 @@ func (f *Frame) focusable(r Rect, name string, do func()) {
 		s.ExtendBaseWidget(s)
 		f.sheet.stops[key] = s
 	}
-	s.do = do
 	f.children = append(f.children, s)
-	if s.focused {
-		f.Outline(r.Inset(-2, -2), Radius+2, 2, f.Colors.Accent)
-		f.reveal = r
-	}
+	return s
 }
 
 // dropLostFocus takes the focus from a control that is no longer shown.
@@ -89,8 +115,12 @@ func (s *stop) FocusLost()     { s.stage.act(func() { s.focused = false }) }
 func (s *stop) TypedRune(rune) {}
 
 func (s *stop) TypedKey(e *fyne.KeyEvent) {
-	if e.Name == fyne.KeySpace || e.Name == fyne.KeyReturn || e.Name == fyne.KeyEnter {
-		s.stage.act(s.do)
+	name := e.Name
+	if name == fyne.KeyReturn || name == fyne.KeyEnter {
+		name = fyne.KeySpace
+	}
+	if do := s.keys[name]; do != nil {
+		s.stage.act(do)
 	} else {
 		s.stage.press(Key{Name: e.Name})
 	}

@@ -34,14 +34,14 @@ func (m *meter) update(d inspect.Timing) {
 }
 
 // repaint is called when Fyne asks for the pixels of a layer. The function that it queues runs after that frame.
-func (m *meter) repaint() {
+func (m *meter) repaint(queue func(func())) {
 	if m.painting {
 		return
 	}
 	m.painting = true
 	began, clicks := time.Now(), m.Clicks
 	// Before Fyne's loop has started, a call from the UI thread would run the function at once.
-	go fyne.Do(func() {
+	go queue(func() {
 		d := time.Since(began)
 		m.painting = false
 		m.Frames++

@@ -8,6 +8,7 @@ import (
 	"fyne.io/fyne/v2/widget"
 
 	"drover/app/internal/view"
+	"drover/app/internal/window/inspect"
 )
 
 // Dialog opens a titled card in a modal pop-up. The content takes the height that it needs off the top of col.
@@ -43,6 +44,8 @@ func (s *Stage) Ask(title, question string, answers ...Button) {
 		return
 	}
 	s.Dialog(title, 500, func(f *Frame, col *Rect, dismiss func()) {
+		f.Copyable(*col, question)
+		f.OnKey(Ctrl(fyne.KeyC), f.copier(question).Do)
 		f.Paragraph(col, question, f.Body(), 12)
 		f.DialogButtons(col, dismiss, answers...)
 	})
@@ -94,4 +97,29 @@ func (s *Stage) Menu(anchor Rect, choices []Button) {
 	s.menu.Resize(s.menu.MinSize().AddWidthHeight(3*Gap, 0).Max(fyne.NewSize(anchor.W, 0)))
 	s.menu.ShowAtPosition(s.top().Position().AddXY(anchor.X, anchor.Bottom()+3))
 	s.top().pointer = nowhere()
+}
+
+// Toast shows a passing message at the bottom of r. It has a layer of its own, so that it covers text fields too.
+func (f *Frame) Toast(r Rect, text string) {
+	if text == "" {
+		return
+	}
+	const leading = 19
+	font := f.Body().Font
+	lines := f.Wrap(text, font, r.W-76, 3)
+	var width float32
+	for _, line := range lines {
+		width = max(width, f.Width(line, font))
+	}
+	r.CutBottom(25)
+	box := r.CutBottom(leading*float32(len(lines)) + 15)
+	box = box.Center(width+36, box.H)
+	f.Describe(box, "Message", text)
+	f.item(box, inspect.Item{Role: inspect.Text, Name: text})
+	f.toast.Reset(f.Type, box)
+	f.toast.Fill(box, 17, f.Colors.Text)
+	box = box.Inset(18, 7.5)
+	for _, line := range lines {
+		f.toast.Write(box.CutTop(leading), line, font, f.Colors.Card)
+	}
 }

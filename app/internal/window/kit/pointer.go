@@ -31,6 +31,8 @@ type Spot struct {
 	Wheel func(dy float32)
 	Tip   func() string
 	Drop  func(paths []string)
+	// Cursor is the pointer's shape over a spot that can be pressed.
+	Cursor desktop.StandardCursor
 }
 
 func clickable(s *Spot) bool { return s.Tap != nil || s.Press != nil }
@@ -84,10 +86,18 @@ func (s *sheet) MouseUp(e *desktop.MouseEvent) {
 	}
 }
 
+func (s *sheet) Cursor() desktop.Cursor {
+	if spot := s.find(s.pointer, clickable); spot != nil {
+		return spot.Cursor
+	}
+	return desktop.DefaultCursor
+}
+
 func (s *sheet) MouseIn(e *desktop.MouseEvent) { s.MouseMoved(e) }
 func (s *sheet) MouseOut()                     { s.point(nowhere()) }
 
 func (s *sheet) MouseMoved(e *desktop.MouseEvent) {
+	s.stage.rest.stir()
 	if s.drag != nil && e.Button&desktop.MouseButtonPrimary != 0 {
 		s.stage.act(func() { s.drag(e.Position.X, e.Position.Y) })
 		return

@@ -3,6 +3,8 @@ package kit
 import (
 	"math"
 
+	"fyne.io/fyne/v2"
+
 	"drover/app/internal/view"
 )
 
@@ -17,6 +19,9 @@ func (f *Frame) Scrolled(r Rect, s *view.Scroll, height float64, draw func(offse
 	hidden := height - s.Seen
 	if hidden > 0 {
 		f.Spot(Spot{Rect: r, Wheel: func(dy float32) { s.Offset += float64(dy) }})
+		f.scrollKeys = Keys{
+			fyne.KeyPageUp: func() { s.Offset -= 0.9 * s.Seen }, fyne.KeyPageDown: func() { s.Offset += 0.9 * s.Seen },
+		}
 	}
 	f.Clipped(r, func() { draw(s.Offset) })
 	if hidden > 0 {

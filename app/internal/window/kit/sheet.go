@@ -25,11 +25,11 @@ type sheet struct {
 	// question identifies a dialog that [Stage.Ask] opened.
 	question string
 
-	frame     Frame
-	body, tip layer
-	stops     map[stopKey]*stop
-	entries   map[*string]*entry
-	objects   []fyne.CanvasObject
+	frame            Frame
+	body, toast, tip layer
+	stops            map[stopKey]*stop
+	entries          map[*string]*entry
+	objects          []fyne.CanvasObject
 
 	pointer  fyne.Position
 	pressed  *Spot
@@ -52,7 +52,8 @@ func (s *sheet) draw() {
 	f := &s.frame
 	f.reset(s, whole)
 	s.view(f, whole)
-	s.objects = slices.Concat(s.body.show(s.stage, &f.List), f.children, s.tip.show(s.stage, s.drawTip()))
+	s.objects = slices.Concat(s.body.show(s.stage, &f.List), f.children,
+		s.toast.show(s.stage, &f.toast), s.tip.show(s.stage, s.drawTip()))
 
 	maps.DeleteFunc(s.stops, func(key stopKey, _ *stop) bool { return key.nth >= f.names[key.name] })
 	if len(s.entries) > maxEntries {
@@ -74,7 +75,7 @@ func (l *layer) show(stage *Stage, list *paint.List) []fyne.CanvasObject {
 	if l.picture.Show(list) {
 		l.raster.ScaleMode = canvas.ImageScalePixels
 		l.raster.Generator = func(int, int) image.Image {
-			stage.meter.repaint()
+			stage.meter.repaint(stage.Do)
 			return l.picture.Pixels()
 		}
 		// The texture covers whole pixels, so that Fyne does not stretch it.
@@ -94,14 +95,9 @@ func (s *sheet) CreateRenderer() fyne.WidgetRenderer { return sheetRenderer{s} }
 type sheetRenderer struct{ *sheet }
 
 func (r sheetRenderer) Destroy()                     {}
-func (r sheetRenderer) Layout(fyne.Size)             { r.stage.Redraw() }
+func (r sheetRenderer) Layout(fyne.Size)             { r.stage.act(nil) }
 func (r sheetRenderer) MinSize() fyne.Size           { return r.least }
 func (r sheetRenderer) Objects() []fyne.CanvasObject { return r.objects }
 
 // Refresh follows a change of theme or scale.
-func (r sheetRenderer) Refresh() {
-	r.stage.Redraw()
-	for _, e := range r.entries {
-		e.Refresh()
-	}
-}
+func (r sheetRenderer) Refresh() { r.stage.Redraw() }

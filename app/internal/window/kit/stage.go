@@ -45,6 +45,10 @@ type Stage struct {
 	menu      menu
 	meter     meter
 	fallbacks fallbacks
+	rest      rest
+	// dividers and columns hold the sizes that the user has dragged, as shares of the room.
+	dividers map[string]float32
+	columns  map[string][]float32
 
 	// focusMoved lasts for one redraw, in which pages scroll to the focus.
 	focusMoved     bool
@@ -60,8 +64,9 @@ func NewStage(ctx context.Context, window fyne.Window) (*Stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Stage{window: window, typ: typ}
-	s.Loop = async.NewLoop(ctx, fyne.Do, s.changed)
+	s := &Stage{window: window, typ: typ, dividers: map[string]float32{}, columns: map[string][]float32{}}
+	s.rest.start(func() bool { return s.menu.open() })
+	s.Loop = async.NewLoop(ctx, s.Do, s.changed)
 	typ.Missing = s.findFont
 	s.fallbacks = fallbacks{blocks: map[rune]bool{}, files: map[string]bool{}}
 	window.SetPadded(false)
@@ -129,6 +134,7 @@ func (s *Stage) after(d time.Duration, do func()) *time.Timer {
 
 // act runs what the user asked for, if anything, and shows the outcome.
 func (s *Stage) act(do func()) {
+	s.rest.stir()
 	if do != nil {
 		do()
 	}

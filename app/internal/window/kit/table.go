@@ -1,9 +1,13 @@
 package kit
 
 import (
+	"strings"
+
+	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
 
 	"drover/app/internal/view"
+	"drover/app/internal/window/inspect"
 )
 
 // A Column is one column of a table.
@@ -17,7 +21,7 @@ type Column struct {
 	Sorted, Descending bool
 }
 
-// A Table draws only the rows that can be seen, so it may have any number.
+// A Table draws only the rows that can be seen, so it may have any number. The user can drag its columns' edges.
 type Table struct {
 	Columns   []Column
 	Rows      int
@@ -44,41 +48,91 @@ func (f *Frame) Table(r Rect, s *view.Scroll, t Table) {
 	r.CutBottom(3)
 	f.Rule(header)
 	header.CutRight(4) // for the scrollbar
-	cells := t.layOut(header.Inset(CellGap, 0))
-	for i, c := range t.Columns {
-		f.columnTitle(cells[i], c)
-	}
+	cells := f.tableHeader(header.Inset(CellGap, 0), t)
 	if t.Rows == 0 {
 		f.Text(r.CutTop(64), t.None, f.Muted().Centered())
 	}
-	height := float64(t.RowHeight)
-	f.Scrolled(r, s, float64(t.Rows)*height, func(offset float64) {
-		for i := int(offset / height); i < t.Rows && float64(i)*height < offset+float64(r.H); i++ {
-			row := Rect{X: r.X, Y: r.Y + float32(float64(i)*height-offset), W: r.W, H: t.RowHeight}
-			for c := range cells {
-				cells[c].Y, cells[c].H = row.Y, row.H
-			}
-			t.Row(i, row, cells)
+	f.Grid(r, s, Grid{Name: "Rows", Count: t.Rows, Across: 1, Pitch: t.RowHeight, Item: func(i int, y float32) {
+		for c := range cells {
+			cells[c].Y, cells[c].H = y, t.RowHeight
 		}
-	})
+		t.Row(i, Rect{X: r.X, Y: y, W: r.W, H: t.RowHeight}, cells)
+	}})
 }
 
-func (t Table) layOut(row Rect) []Rect {
-	spare, flex := row.W+CellGap, float32(0)
-	for _, c := range t.Columns {
-		spare -= c.Width + CellGap
-		flex += c.Flex
-	}
-	cells := make([]Rect, len(t.Columns))
+// tableHeader draws the titles, with edges to drag between them, and returns the columns' places.
+func (f *Frame) tableHeader(row Rect, t Table) []Rect {
+	// A table is known by its titles, so that it keeps its widths from run to run.
+	id := strings.Join(view.Map(t.Columns, func(c Column) string { return c.Title }), "\n")
+	room := row.W - CellGap*float32(len(t.Columns)-1)
+	widths := t.widths(room, f.Stage.columns[id])
+	cells := make([]Rect, len(widths))
 	for i, c := range t.Columns {
-		cells[i] = row.SplitLeft(c.Width+float32(int(spare*c.Flex/max(flex, 0.01))), CellGap)
+		cells[i] = row.SplitLeft(widths[i], CellGap)
+		if c.Title == "" {
+			continue
+		}
+		if i == len(cells)-1 {
+			f.columnTitle(cells[i], c, Keys{})
+			continue
+		}
+		widen := func(by float32) { f.Stage.columns[id] = widened(widths, i, by) }
+		f.columnTitle(cells[i], c, Arrows(func(by int) { widen(float32(by) * nudge) }))
+		edge, color := Rect{X: cells[i].Right() + 2, Y: row.Y, W: CellGap - 2, H: row.H}, f.Colors.Border
+		if f.edge(edge, "Edge of "+c.Title, widen, func() { delete(f.Stage.columns, id) }) {
+			color = f.Colors.Accent
+		}
+		if !c.Right || !c.Sorted { // the arrow is there
+			f.Fill(edge.Center(1, 14), 0, color)
+		}
 	}
 	return cells
 }
 
-func (f *Frame) columnTitle(r Rect, c Column) {
+// widths divides the room by the shares that the user has dragged, or else as the columns ask.
+func (t Table) widths(room float32, shares []float32) []float32 {
+	if shares != nil {
+		return view.Map(shares, func(share float32) float32 { return float32(int(share*room + 0.5)) })
+	}
+	var flex float32
+	for _, c := range t.Columns {
+		room -= c.Width
+		flex += c.Flex
+	}
+	return view.Map(t.Columns, func(c Column) float32 { return c.Width + float32(int(room*c.Flex/max(flex, 0.01))) })
+}
+
+// widened returns each column's share after column i has grown. Those to its right give way, the widest most.
+func widened(widths []float32, i int, by float32) []float32 {
+	const least = 24
+	var total, slack float32
+	for c, width := range widths {
+		total += width
+		if c > i {
+			slack += max(1, width-least)
+		}
+	}
+	by = min(max(by, least-widths[i]), slack)
+	shares := make([]float32, len(widths))
+	for c, width := range widths {
+		if c == i {
+			width += by
+		} else if c > i {
+			width -= by * max(1, width-least) / slack
+		}
+		shares[c] = width / total
+	}
+	return shares
+}
+
+func (f *Frame) columnTitle(r Rect, c Column, keys Keys) {
 	style := f.Small().Bold()
-	if c.Sort != nil && f.Pressable(r, "Sort by "+c.Title, c.Sorted, c.Sort) || c.Sorted {
+	keys[fyne.KeySpace] = c.Sort
+	f.Steer(r.Inset(0, 3), "Column "+c.Title, keys)
+	if c.Sort != nil {
+		f.item(r, inspect.Item{Role: inspect.Button, Name: "Sort by " + c.Title, Selected: c.Sorted})
+	}
+	if c.Sort != nil && f.Spot(Spot{Rect: r, Tap: c.Sort}) || c.Sorted {
 		style.Color = f.Colors.Text
 	}
 	arrow := Rect{X: r.X + f.Width(c.Title, style.Font), Y: r.Y, W: 14, H: r.H}
@@ -96,7 +150,7 @@ func (f *Frame) columnTitle(r Rect, c Column) {
 // Row makes a row answer the pointer, and paints it as selected or hovered.
 func (f *Frame) Row(s Spot, selected bool) {
 	r := s.Rect
-	switch hovered := f.Spot(s); {
+	switch hovered := f.Item(s); {
 	case selected:
 		f.Fill(r, 0, f.Colors.Wash(f.Colors.Accent))
 		f.Fill(r.CutLeft(3), 0, f.Colors.Accent)

@@ -1,6 +1,8 @@
 package kit
 
 import (
+	"fyne.io/fyne/v2/theme"
+
 	"drover/app/internal/view"
 	"drover/app/internal/window/inspect"
 	"drover/app/internal/window/paint"
@@ -12,6 +14,8 @@ type Style struct {
 	Color Color
 	// align is the share of the spare width that goes before the text.
 	align float32
+	// middle shortens a text in its middle, not at its end.
+	middle bool
 }
 
 // Title is the style of a page's name.
@@ -33,7 +37,8 @@ func (f *Frame) Code() Style {
 
 // Bold returns the style in bold.
 func (s Style) Bold() Style {
-	return Style{paint.Font{Family: paint.Bold, Size: s.Font.Size}, s.Color, s.align}
+	s.Font.Family = paint.Bold
+	return s
 }
 
 // Sized returns the style at another size.
@@ -43,13 +48,16 @@ func (s Style) Sized(points float32) Style {
 }
 
 // In returns the style in another colour.
-func (s Style) In(c Color) Style { return Style{s.Font, c, s.align} }
+func (s Style) In(c Color) Style { return Style{s.Font, c, s.align, s.middle} }
 
 // Right returns the style, set against the right edge.
-func (s Style) Right() Style { return Style{s.Font, s.Color, 1} }
+func (s Style) Right() Style { return Style{s.Font, s.Color, 1, s.middle} }
 
 // Centered returns the style, set in the middle.
-func (s Style) Centered() Style { return Style{s.Font, s.Color, 0.5} }
+func (s Style) Centered() Style { return Style{s.Font, s.Color, 0.5, s.middle} }
+
+// Middle returns the style for names: one that does not fit loses its middle, and keeps both ends.
+func (s Style) Middle() Style { return Style{s.Font, s.Color, s.align, true} }
 
 // Text writes one line. A line that does not fit is cut short, and shown whole as a tip.
 func (f *Frame) Text(r Rect, text string, s Style) {
@@ -57,6 +65,9 @@ func (f *Frame) Text(r Rect, text string, s Style) {
 		return
 	}
 	shown := f.Elide(text, s.Font, r.W)
+	if s.middle {
+		shown = f.ElideMiddle(text, s.Font, r.W)
+	}
 	if shown != text {
 		f.Tip(r, text)
 	}
@@ -101,6 +112,9 @@ func (f *Frame) Notice(col *Rect, icon view.Icon, tint Color, text string, butto
 	f.Backed(func() {
 		row := Rect{X: inner.X, Y: inner.Y, W: inner.W, H: 26}
 		f.Icon(row.SplitLeft(18, Gap), 17, icon, tint)
+		if tint == f.Colors.Bad || tint == f.Colors.Warn {
+			f.Button(row.SplitRight(26, 4), f.copier(text))
+		}
 		f.ButtonsRight(&row, buttons...)
 		inner.X, inner.W = row.X, row.W
 		inner.CutTop(3.5)
@@ -110,9 +124,22 @@ func (f *Frame) Notice(col *Rect, icon view.Icon, tint Color, text string, butto
 	})
 }
 
+func (f *Frame) copier(text string) Button {
+	return Button{
+		Label: "Copy the message", Icon: theme.ContentCopyIcon(), Bare: true, Kind: view.Quiet,
+		Do: func() { f.Stage.Copy(text) },
+	}
+}
+
+// Copyable lets a right click in r copy a message.
+func (f *Frame) Copyable(r Rect, text string) {
+	f.Spot(Spot{Rect: r, Menu: func() []Button { return []Button{f.copier(text)} }})
+}
+
 // Empty fills an area that has nothing to show with an explanation, and buttons for what to do next.
 func (f *Frame) Empty(r Rect, title, help string, buttons ...Button) {
 	col := r.Center(min(r.W-24, 460), min(r.H, 150))
+	f.Copyable(col, help)
 	f.Text(col.CutTop(28), title, f.Body().Bold().Sized(15).Centered())
 	f.Paragraph(&col, help, f.Muted().Centered(), 4)
 	row := Rect{X: col.X, Y: col.Y + 14, W: col.W, H: Control}.Center(f.buttonsWidth(buttons), Control)

@@ -96,6 +96,31 @@ func (t *Type) Elide(text string, font Font, width float32) string {
 	return strings.TrimRight(text[:t.fit(text, font, width-t.Width("…", font))], " ") + "…"
 }
 
+// ElideMiddle shortens text to the width by leaving out its middle, since names of files differ at their ends.
+func (t *Type) ElideMiddle(text string, font Font, width float32) string {
+	if t.fit(text, font, width) == len(text) {
+		return text
+	}
+	room := width - t.Width("…", font)
+	head := text[:t.fit(text, font, room*0.45)]
+	room -= t.Width(head, font)
+	tail := len(text)
+	for tail > len(head) {
+		_, size := utf8.DecodeLastRuneInString(text[:tail])
+		room -= t.Width(text[tail-size:tail], font)
+		if room < 0 {
+			break
+		}
+		tail -= size
+	}
+	return head + "…" + text[tail:]
+}
+
+// Nearest returns the place between two letters of text, in bytes, that is closest to x points from its start.
+func (t *Type) Nearest(text string, font Font, x float32) int {
+	return t.fit(text, font, x+t.Width("0", font)/2)
+}
+
 // Wrap breaks text into at most limit lines of the width, between words where it
 // can. The last line ends with an ellipsis if some text is left over.
 func (t *Type) Wrap(text string, font Font, width float32, limit int) []string {
