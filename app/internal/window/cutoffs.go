@@ -1,6 +1,8 @@
 package window
 
 import (
+	"fyne.io/fyne/v2"
+
 	"drover/app/internal/view"
 	"drover/app/internal/view/model"
 	"drover/app/internal/view/plot"
@@ -53,6 +55,9 @@ func drawCutoffs(f *Frame, area Rect, c *model.Cutoffs, d model.Drawing) {
 		f.Fill(stroke.Center(max(10, min(stroke.W, 28)), max(10, min(stroke.H, 28))), 5, tint)
 		f.Fill(label, 10, tint)
 		f.Text(label.Inset(8, 0), text, style.Centered())
+		keys := kit.Arrows(func(by int) { c.Drag(line, axis.Near(min(max(0, at+0.02*float32(by)), 1))) })
+		keys[fyne.KeySpace] = c.Drop
+		f.Steer(label, map[bool]string{true: "Upper cut-off", false: "Lower cut-off"}[line.Upper], keys)
 	}
 }
 

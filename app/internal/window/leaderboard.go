@@ -34,7 +34,7 @@ func drawLeaderboard(f *Frame, r Rect, b *model.Leaderboard) {
 	}
 	f.Text(row, b.Verdict, f.Small().In(f.Colors.Text))
 	if b.Chart.Shown() != model.NoChart {
-		drawChart(f, r.SplitRight(float32(int(r.W*0.42)), gap), b)
+		drawChart(f, f.DivideRight(&r, "Divider beside the plot", float32(int(r.W*0.42)), gap), b)
 	}
 	drawStandings(f, r, b)
 }

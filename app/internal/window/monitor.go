@@ -33,7 +33,7 @@ func drawMonitor(f *Frame, r Rect, m *model.Monitor) {
 	switch m.Tab {
 	case model.OverviewTab:
 		r.CutTop(drawTiles(f, r, max(r.H*0.4, r.H-236), m) + gap)
-		drawTaskPane(f, r.SplitRight(r.W*0.46, gap), &v.Selection)
+		drawTaskPane(f, f.DivideRight(&r, "Divider beside the log", r.W*0.46, gap), &v.Selection)
 		drawTaskTable(f, r, &v.Tasks)
 	case model.GPUsTab:
 		drawTiles(f, r, r.H, m)

@@ -20,7 +20,7 @@ func drawProfiles(f *Frame, r Rect, p *model.Profiles) {
 			"Pick it beside Run; nothing has to be installed there.", add)
 		return
 	}
-	drawProfileList(f, r.SplitLeft(min(260, r.W*0.26), gap), p)
+	drawProfileList(f, f.DivideLeft(&r, "Divider beside the profiles", min(260, r.W*0.26), gap), p)
 	row := r.SplitBottom(kit.Control, 10)
 	if p.Form != nil {
 		drawProfileForm(f, r, row, p)

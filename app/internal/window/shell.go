@@ -64,13 +64,7 @@ func drawWindow(f *Frame, r Rect, a *model.App) {
 		drawMorning(f, &body, a.Morning)
 	}
 	drawPage(f, body, a.Page)
-	if toast := a.Toast(); toast != "" {
-		style := f.Body().In(f.Colors.Card).Centered()
-		box := r.CutBottom(84).Center(min(r.W-2*margin, f.Width(toast, style.Font)+36), 34)
-		f.Fill(box, 17, f.Colors.Text)
-		f.Describe(box, "Message", toast)
-		f.Text(box.Inset(16, 0), toast, style)
-	}
+	f.Toast(r, a.Toast())
 }
 
 func drawPage(f *Frame, r Rect, page model.Page) {
