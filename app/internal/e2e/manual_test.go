@@ -52,7 +52,7 @@ func TestTheManualsReplicas(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	r.Write("replicas/a.tpr", waterInput(t, r))
-	wantText(t, followJob(r, "replicas"), "ns_per_day")
+	wantText(t, followJob(r, "replicas"), "ns/day")
 	wantText(t, r.Read(r.Status(runNumber(2)).Output+"/tasks/0/stderr.log"), "100 steps", "continuing from step 50")
 }
 
