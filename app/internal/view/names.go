@@ -102,21 +102,3 @@ func (s spread) shorten(value string, folder int) string {
 	}
 	return brief
 }
-
-// Middle shortens a text in its middle until it fits.
-func Middle(text string, fits func(string) bool) string {
-	if fits(text) {
-		return text
-	}
-	runes := []rune(text)
-	keeping := func(n int) string { return string(runes[:n/2]) + "…" + string(runes[len(runes)-(n+1)/2:]) }
-	low, high := 0, len(runes)-1
-	for low < high {
-		if n := (low + high + 1) / 2; fits(keeping(n)) {
-			low = n
-		} else {
-			high = n - 1
-		}
-	}
-	return keeping(low)
-}

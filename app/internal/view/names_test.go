@@ -33,9 +33,6 @@ func TestNamesShowWhatDiffers(t *testing.T) {
 			t.Errorf("got %q and %q, want %q and %q", name, brief, c.name, c.brief)
 		}
 	}
-	if got := Middle("abcdefghij", func(s string) bool { return len([]rune(s)) <= 5 }); got != "ab…ij" {
-		t.Error(got)
-	}
 }
 
 func TestASentenceLeavesAFileNameAlone(t *testing.T) {

@@ -30,7 +30,7 @@ func Outcomes(r api.Report, panel string) []Fact {
 		{"Predicted time", predicted},
 		{"Strategy", string(r.Strategy)},
 		{"Panel", panel},
-		{"Where it ran", cmp.Or(r.Profile, "This computer, and workers that joined by hand")},
+		{"Profile", r.Profile},
 		{"Output folder", r.Output},
 	}
 }
@@ -73,8 +73,9 @@ func amount(x float64) string {
 // Counters says how much polling and traffic a run caused.
 func Counters(r api.Report) []Fact {
 	c := r.Counters
-	polls := Join(Number(int(c.Polls)), Number(int(c.PollsEmpty))+" empty", Number(int(c.PollsThrottled))+" throttled")
-	facts := []Fact{{"Polls", polls}, {"Results received", units.FormatSize(c.ResultBytesIn)}}
+	polls := Join(Number(int(c.Polls)), Number(int(c.PollsEmpty))+" found nothing new",
+		Number(int(c.PollsThrottled))+" slowed down")
+	facts := []Fact{{"Status checks", polls}, {"Results received", units.FormatSize(c.ResultBytesIn)}}
 	if m := r.Merge; m != nil {
 		facts = append(facts,
 			Fact{"Between hosts", Join(units.FormatSize(m.BytesSent)+" sent", units.FormatSize(m.BytesSaved)+" saved")},

@@ -22,7 +22,7 @@ func TimeoutWords(name timeouts.Name) (title, help string) {
 	case timeouts.Task:
 		return "Time limit for each task", "A task that runs for longer is ended."
 	case timeouts.Stall:
-		return "Time limit for silence", "A task that prints nothing and makes no progress for this long is ended."
+		return "Time limit for silence", "A task with no output for this long is ended."
 	case timeouts.KillGrace:
 		return "Time to save before a forced stop", "A program that is told to stop has this long to end by itself."
 	case timeouts.MemoryRetry:

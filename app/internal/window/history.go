@@ -32,7 +32,7 @@ func drawHistory(f *Frame, r Rect, h *model.History) {
 		menu := func() []Button { return h.Runs.Menu(run) }
 		f.Row(kit.Spot{Rect: row, Menu: menu, Tap: func() { h.Tap(run) }}, i == h.At)
 		f.Text(cells[0], strconv.Itoa(int(run.ID)), f.Muted())
-		f.Text(cells[1], run.Name, f.Body())
+		f.Text(cells[1], run.Name, f.Body().Middle())
 		drawState(f, cells[2], run.State, view.Warned(run))
 		f.Text(cells[3], view.Tally(run.Counts), f.Small())
 		f.Text(cells[4], h.Runs.PanelTitle(run), f.Small())

@@ -34,7 +34,7 @@ func drawTaskPane(f *Frame, r Rect, s *model.Selection) {
 	f.ButtonsRight(&top, actions)
 	streams, known := s.OpenLog()
 	f.Segments(new(top.SplitRight(120, kit.Gap)), streams)
-	f.TextLeft(&top, "Task "+view.TaskName(t), f.Body().Bold())
+	f.TextLeft(&top, "Task "+s.BriefName(t), f.Body().Bold())
 	if top.W > 120 {
 		f.Text(top, view.Join(string(t.State), view.Place(t)), f.Small())
 	}

@@ -89,7 +89,7 @@ func drawPhases(f *Frame, col *Rect, r api.Report) {
 			f.Text(row.CutLeft(col.W/5), cell, style.Right())
 		}
 	}
-	line(f.Body().Bold(), "Phase", "Samples", "Min", "Mean", "Max")
+	line(f.Body().Bold(), "Phase", "Times", "Min", "Mean", "Max")
 	for _, phase := range []string{"queue", "launch", "run", "transfer", "merge"} {
 		if s := r.Phases[phase]; s.Samples > 0 {
 			line(f.Body(), phase, view.Number(s.Samples), view.Time(s.Min), view.Time(s.Mean), view.Time(s.Max))

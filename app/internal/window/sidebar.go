@@ -95,7 +95,7 @@ func drawLiveRuns(f *Frame, col *Rect, a *model.App) {
 		row = row.Inset(8, 4)
 		line := row.CutTop(20)
 		f.TextRight(&line, view.Standing(run.State, run.Progress), f.Small())
-		f.Text(line, view.RunName(run), f.Small().In(f.Colors.Text))
+		f.Text(line, view.RunName(run), f.Small().In(f.Colors.Text).Middle())
 		f.Bar(row.Band(4), "", run.Progress, tintOf(f, run.State))
 	}
 }

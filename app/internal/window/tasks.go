@@ -38,16 +38,20 @@ func taskColumns(f *Frame, m *model.Tasks, wide bool) []kit.Column {
 	for _, s := range m.Run.Steps.All() {
 		step = max(step, min(110, f.Width(s.Name+":", f.Body().Font)))
 	}
+	memory := float32(84)
+	if m.Run.Counts.Running > 0 {
+		memory = 148 // a running task has two readings
+	}
 	columns := []kit.Column{
 		sorted(api.ByIndex, kit.Column{Title: "#", Width: max(20, step+digits)}),
-		{Title: "Task", Width: 50, Flex: 1.6},
+		{Title: "Task", Width: 50, Flex: 1.4},
 		sorted(api.ByState, kit.Column{Title: "State", Width: stateWidth}),
 		sorted(api.ByProgress, kit.Column{Title: "Progress", Width: 80, Flex: 0.25}),
 		sorted(api.ByElapsed, kit.Column{Title: "Time", Width: 52, Right: true}),
 		sorted(api.ByAttempts, kit.Column{Title: "Tries", Width: 34, Right: true}),
 		sorted(api.ByWorker, kit.Column{Title: "Where", Width: 70, Flex: 0.4}),
-		{Title: "Host memory", Width: 60, Flex: 0.6},
-		{Title: "Detail", Width: 60, Flex: 1.8},
+		{Title: "Host memory", Width: memory},
+		{Title: "Detail", Width: 60, Flex: 2.2},
 	}
 	if wide {
 		return columns
@@ -76,13 +80,13 @@ func drawTaskTable(f *Frame, r Rect, m *model.Tasks) {
 
 // drawTaskName gives up first what all tasks' names share, and then the middle.
 func drawTaskName(f *Frame, r Rect, v *model.OpenRun, t api.Task) {
-	fits := func(text string) bool { return f.Width(text, f.Body().Font) < r.W }
 	name, brief := v.TaskName(t)
-	if !fits(name) {
-		f.Tip(r, name)
-		name = view.Middle(brief, fits)
+	if f.Width(name, f.Body().Font) < r.W {
+		f.Text(r, name, f.Body())
+		return
 	}
-	f.Text(r, name, f.Body())
+	f.Text(r, brief, f.Body().Middle())
+	f.Tip(r, name)
 }
 
 func drawTaskRow(f *Frame, cells []Rect, t api.Task, wide bool) {

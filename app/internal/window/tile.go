@@ -97,7 +97,7 @@ func drawOthers(f *Frame, r Rect, m *model.Monitor, t *view.Tile) {
 			f.TextRight(&row, "+"+view.Number(len(others)-shown)+" more", small)
 		}
 		f.Text(line, view.Owner(p, m.Heard), small.In(f.Colors.Others))
-		f.Text(row, view.CommandOf(p), small.In(f.Colors.Text))
+		f.Text(row, view.CommandOf(p), small.In(f.Colors.Text).Middle())
 	}
 }
 
@@ -110,7 +110,7 @@ func drawAttempts(f *Frame, r Rect, m *model.Monitor, t *view.Tile) {
 	case n == 1:
 		a, line := t.Attempts[0], r.CutTop(20)
 		f.TextRight(&line, view.Standing(a.State, a.Progress), text.Bold())
-		f.Text(line, m.AttemptName(a), text)
+		f.Text(line, m.AttemptName(a), text.Middle())
 		attemptBar(f, r.CutTop(10).Band(8), t, a)
 		if r.H >= rowHeight {
 			line = r.CutTop(20)
@@ -124,7 +124,7 @@ func drawAttempts(f *Frame, r Rect, m *model.Monitor, t *view.Tile) {
 		for _, a := range t.Attempts {
 			line := r.CutTop(rowHeight)
 			f.Spot(kit.Spot{Rect: line, Tap: func() { m.Pick(a) }})
-			f.Text(line.CutLeft(line.W*0.4), m.AttemptName(a), text)
+			f.Text(line.CutLeft(line.W*0.4), m.AttemptName(a), text.Middle())
 			f.Text(line.CutRight(38), view.Percent(a.Progress), text.Right())
 			if value, reported := a.Metrics[a.MainMetric]; reported {
 				f.Text(line.CutLeft(56), view.Metric(value), metricStyle(f, value, text).Right())

@@ -64,7 +64,7 @@ func drawLongest(f *Frame, r Rect, v *model.OpenRun, spans []view.Span) {
 		Row: func(i int, row Rect, cells []Rect) {
 			t := *spans[i].Task
 			f.Row(kit.Spot{Rect: row, Tap: v.Selection.Opener(t, model.LogTab)}, false)
-			f.Text(cells[0], view.TaskName(t), f.Body())
+			f.Text(cells[0], v.BriefName(t), f.Body().Middle())
 			drawState(f, cells[1], t.State, t.Warning != "")
 			f.Text(cells[2], view.Place(t), f.Small())
 			share := float64(t.Elapsed / max(spans[0].Task.Elapsed, 1e-9))

@@ -18,7 +18,7 @@ func drawTimeouts(f *Frame, r Rect, t *model.Timeouts, scope api.Scope) {
 		rows, more = t.Rows, "Show fewer"
 	}
 	table := kit.Table{Rows: len(rows), RowHeight: height, Columns: []kit.Column{
-		{Title: "Timeout", Width: 160, Flex: 2.4}, {Title: "Value", Width: 156}, {Title: "Set by", Width: 110},
+		{Title: "Timeout", Width: 160, Flex: 2.4}, {Title: "Value", Width: 156}, {Title: "Set by", Width: 136},
 		{Title: "In past runs", Width: 130, Flex: 1.1},
 	}}
 	table.Row = func(i int, row Rect, cells []Rect) {

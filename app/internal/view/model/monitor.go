@@ -121,9 +121,7 @@ func (m *Monitor) AttemptName(a *api.Attempt) string {
 		return command
 	}
 	if m.Open != nil && a.Run == m.Open.Run.ID {
-		task := a.Task
-		_, task.Label = m.Open.TaskName(task)
-		return view.TaskName(task)
+		return m.Open.BriefName(a.Task)
 	}
 	return fmt.Sprintf("run %d %s", a.Run, view.TaskName(a.Task))
 }

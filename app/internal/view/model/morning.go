@@ -74,7 +74,11 @@ func (m *Morning) addRun(r api.Run) {
 			m.Monitor.Tab = tab
 		}}
 	}
-	text := view.Join(view.RunName(r)+" "+view.Outcome(r), view.Tally(r.Counts), cmp.Or(r.Reason, r.Warning))
+	reason := cmp.Or(r.Reason, r.Warning)
+	if r.State == api.Failed && r.Counts.Failed > 0 {
+		reason = "" // it would repeat the tally
+	}
+	text := view.Join(view.RunName(r)+" "+view.Outcome(r), view.Tally(r.Counts), reason)
 	why := show("See why", OverviewTab)
 	switch {
 	case view.Foreground(r):

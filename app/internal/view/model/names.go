@@ -22,6 +22,12 @@ func (v *OpenRun) TaskName(t api.Task) (name, brief string) {
 	return v.names.Of(t)
 }
 
+// BriefName is a task's number with its brief name.
+func (v *OpenRun) BriefName(t api.Task) string {
+	_, t.Label = v.TaskName(t)
+	return view.TaskName(t)
+}
+
 func (a *App) loadEnds(ctx context.Context, id api.RunID) (*[]api.Task, error) {
 	first, err := a.Client.Tasks(ctx, api.TaskQuery{Run: id, Limit: pageRows})
 	if err != nil || first.Total <= pageRows {

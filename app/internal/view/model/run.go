@@ -165,7 +165,7 @@ func (v *OpenRun) raise(name timeouts.Name) view.Action {
 // doubts says why the run's results may be wrong.
 func (v *OpenRun) doubts() Notice {
 	if v.Run.Counts.Warned == 0 {
-		return notice(Doubt, view.Sentence(v.Run.Warning))
+		return notice(Doubt, view.Sentence(view.Warning(v.Run.Warning)))
 	}
 	text := view.Count(v.Run.Counts.Warned, "task") + " with a warning"
 	if causes := v.Report().Value.Warnings; len(causes) > 0 && v.Monitor.Tab == OverviewTab {
