@@ -32,6 +32,8 @@ type hostTracker struct {
 
 	// The table's lock guards the rest. dozing is set while the next look is far off only because too few tasks run.
 	dozing, begun bool
+	// tight is set while a new task could use up the memory before it has been measured.
+	tight bool
 	// shared holds the cores of the tasks without pin. It is nil while nothing is pinned.
 	shared cores.Set
 }
@@ -91,15 +93,25 @@ func (h *hostTracker) watch(ctx context.Context) {
 	}
 }
 
-// begin is called as an attempt's program is about to start. It returns the cores for a task without pin.
-func (h *hostTracker) begin() cores.Set {
+// begin is called as an attempt's program is about to start. pinned holds its slot's cores, if it has any. It returns
+// what [supervisor.Spec] calls Cores and Offered.
+func (h *hostTracker) begin(a *attempt, pinned cores.Set) (set cores.Set, offered bool) {
 	h.table.mu.Lock()
-	defer h.table.mu.Unlock()
 	if h.dozing {
 		notify(h.wake)
 	}
 	h.dozing, h.begun = false, true
-	return h.shared
+	set, offered = h.shared, h.tight && len(h.table.slots) > 1
+	h.table.mu.Unlock()
+	if pinned != nil {
+		set = pinned
+	}
+	if set != nil || offered {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		a.host.cores, a.host.offered = set, offered
+	}
+	return set, offered
 }
 
 // look brings all up to date, and returns the time until the next look. With force, the master gets a reading even if
@@ -115,11 +127,12 @@ func (h *hostTracker) look(force bool) time.Duration {
 	running, busy := h.running(shared)
 	below := sync.OnceValue(h.trees.Below)
 	h.keepApart(running, shared, below)
-	helpless := h.guard(running, now, below)
+	helpless := h.guard(running, now, below) && !slices.ContainsFunc(running, sighting.isNew)
 
 	h.lookedAt = now
-	next := longestWait
+	next, tight := longestWait, false
 	for _, l := range h.limits {
+		tight = tight || !l.Allowance && l.Wait(len(h.pins.All)) < longestWait/4
 		if wait := l.Wait(len(h.pins.All)); busy && !helpless {
 			next = min(next, wait)
 		} else if len(running) > 0 {
@@ -135,6 +148,9 @@ func (h *hostTracker) look(force bool) time.Duration {
 	if len(pinnedByOthers) > 0 {
 		next = min(next, longestWait/4) // a task may be waiting for those cores
 	}
+	h.table.mu.Lock()
+	h.tight = tight
+	h.table.mu.Unlock()
 	h.report(running, len(pinnedByOthers), force)
 	return next
 }

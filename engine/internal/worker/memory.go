@@ -30,6 +30,9 @@ func (s sighting) isDue(now time.Time) bool {
 	return !now.Add(slack).Before(s.measureDue())
 }
 
+// isNew reports whether the task may not have shown yet how much it takes.
+func (s sighting) isNew() bool { return time.Since(s.started) < longestWait }
+
 // guard measures the tasks that are due, and ends one if memory is about to run out. It reports whether there is a
 // shortage that no task's end would help against.
 func (h *hostTracker) guard(running []sighting, now time.Time, below func() map[int][]int) (helpless bool) {
@@ -93,10 +96,11 @@ func measure(running []sighting, now time.Time, below func() map[int][]int, all,
 // tasks that the worker would end, and not among other processes.
 func (h *hostTracker) offer(running []sighting, tasks []hostmemory.Task, below func() map[int][]int) {
 	for i, s := range running {
-		first := !tasks[i].Spared && slices.ContainsFunc(h.limits, func(l hostmemory.Limit) bool {
-			return !l.Allowance && l.Free < l.Total/2 && l.Matters(tasks[i].Use)
-		})
-		if first != s.host.offered && !s.gone {
+		endangers := func(l hostmemory.Limit) bool {
+			return !l.Allowance && l.Free < l.Total/2 && (l.Matters(tasks[i].Use) || s.isNew())
+		}
+		first := !tasks[i].Spared && (s.host.offered && s.isNew() || slices.ContainsFunc(h.limits, endangers))
+		if first != s.host.offered && !s.gone && len(below()[s.supervisorPID]) > 0 {
 			hostmemory.Offer(below()[s.supervisorPID], first)
 			s.host.offered = first
 		}

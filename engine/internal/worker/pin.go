@@ -27,20 +27,6 @@ func (r *runner) unpin() {
 	}
 }
 
-// coresFor returns the cores on which an attempt starts, or nil for all.
-func (r *runner) coresFor(a *attempt) cores.Set {
-	set := r.host.begin()
-	if r.cores != nil {
-		set = r.cores
-	}
-	if set != nil {
-		r.host.mu.Lock()
-		defer r.host.mu.Unlock()
-		a.host.cores = set
-	}
-	return set
-}
-
 // keepApart moves the tasks without pin off the cores that have been pinned, and back once those are free. It also
 // fetches back the threads of pinned tasks that have bound themselves elsewhere, as with mpirun --bind-to core.
 func (h *hostTracker) keepApart(running []sighting, shared cores.Set, below func() map[int][]int) {

@@ -114,7 +114,7 @@ func (r *runner) run(a *attempt) (end messages.End) {
 
 // execute runs an attempt's program.
 func (r *runner) execute(a *attempt, spec supervisor.Spec) messages.End {
-	spec.Cores = r.coresFor(a)
+	spec.Cores, spec.Offered = r.host.begin(a, r.cores)
 	exit, err := r.supervisor.Run(spec, &a.control, func(u supervisor.Update) {
 		r.poller.Add(u.Polls)
 		r.table.change(a, func() { a.noteProgress(u) })

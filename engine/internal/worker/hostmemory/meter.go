@@ -81,8 +81,24 @@ func (m *Meter) walk(pids []int, sizes []int64) (total int64) {
 func Offer(pids []int, first bool) {
 	score := []byte("1000")
 	if !first {
-		score, _ = os.ReadFile("/proc/self/oom_score_adj")
+		score = ownScore()
 	}
+	setScore(pids, score)
+}
+
+// OfferSelf offers this process until undo is called, so that a child is offered from its start.
+func OfferSelf() (undo func()) {
+	self, before := []int{os.Getpid()}, ownScore()
+	Offer(self, true)
+	return func() { setScore(self, before) }
+}
+
+func ownScore() []byte {
+	score, _ := os.ReadFile("/proc/self/oom_score_adj")
+	return score
+}
+
+func setScore(pids []int, score []byte) {
 	for _, pid := range pids {
 		_ = os.WriteFile(procFile(pid, "oom_score_adj"), score, 0) // the process may have ended
 	}

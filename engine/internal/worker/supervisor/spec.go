@@ -46,6 +46,8 @@ type Spec struct {
 	Marker string
 	// Checkpoint is nil for a task that has none.
 	Checkpoint *Checkpoint `cbor:",omitempty"`
+	// Offered makes the task the first choice of the kernel's OOM killer.
+	Offered bool `cbor:",omitempty"`
 	// Cores, if set, are the only ones on which the task may run.
 	Cores cores.Set `cbor:",omitempty"`
 }

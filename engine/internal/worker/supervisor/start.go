@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"drover/engine/internal/worker/cores"
+	"drover/engine/internal/worker/hostmemory"
 )
 
 // The exit codes that a shell gives a command that does not start.
@@ -59,6 +60,9 @@ func (a *attempt) start() error {
 		attr.Sys.Foreground, attr.Sys.Ctty = true, int(a.terminals[0])
 	}
 
+	if a.spec.Offered {
+		defer hostmemory.OfferSelf()()
+	}
 	if a.spec.Cores != nil {
 		// The task inherits this thread's cores.
 		own := cores.Of(0)
