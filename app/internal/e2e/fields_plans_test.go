@@ -140,6 +140,10 @@ func gromacsMDPlan() panelPlan {
 				r.Write(name, input)
 			}
 			wrap(r, "other_gmx", "gmx")
+			// Debian's GROMACS cannot make new velocities.
+			newer := filepath.Join(rig.Root(r), ".tools", "gromacs", "bin", "gmx")
+			rig.Need(t, newer)
+			wrap(r, "newer_gmx", newer)
 			putBinOnPath(r)
 		},
 		required: []string{"tpr=water.tpr"},
@@ -148,6 +152,7 @@ func gromacsMDPlan() panelPlan {
 		evidence: []string{"tasks/N/md.log"},
 		changes: map[string]change{
 			"tpr":        {value: "two/*.tpr", shows: "<2 tasks>"},
+			"replicas":   {value: "2", with: []string{"program=newer_gmx"}, shows: "300 K, from the seed 1.*the seed 2"},
 			"ns":         {value: "0.00006", shows: "Writing checkpoint, step 30 "},
 			"threads":    {value: "2", shows: "Using 2 OpenMP threads"},
 			"options":    {value: "-nstlist {5,20}", shows: "<2 tasks>.*nstlist from 10 to 5,.*nstlist from 10 to 20,"},

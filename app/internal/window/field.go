@@ -2,6 +2,7 @@ package window
 
 import (
 	"cmp"
+	"path"
 	"strconv"
 
 	"fyne.io/fyne/v2/theme"
@@ -28,6 +29,10 @@ func drawFields(f *Frame, col *Rect, fields ...*model.Field) {
 			f.Icon(new(right.CutLeft(18)).CutTop(17), 14, theme.ErrorIcon(), f.Colors.Bad)
 			f.Paragraph(&right, d.Problem, f.Small().In(f.Colors.Bad), 4)
 		} else {
+			if d.Browse != nil && f.Width(d.Text, f.Body().Font) > box.W-16 {
+				// The box shows how a long path starts, but its end tells more.
+				f.Paragraph(&right, "…/"+path.Base(path.Dir(d.Text))+"/"+path.Base(d.Text), f.Small().In(f.Colors.Text), 2)
+			}
 			f.Paragraph(&right, d.Help, f.Small(), 4)
 		}
 		col.CutTop(max(label.Y, right.Y) - col.Y + 9)

@@ -187,10 +187,11 @@ func (l *Launcher) Forecast() string {
 
 // StrategiesMatter reports whether one is picked, or one is predicted to take longer than another.
 func (l *Launcher) StrategiesMatter() bool {
-	return l.strategy != "" || slices.ContainsFunc(l.Plan.Predictions, func(p api.Prediction) bool { return p.Relative > 1.02 })
+	slower := func(p api.Prediction) bool { return p.Relative > 1.02 }
+	return l.strategy != "" || slices.ContainsFunc(l.Plan.Predictions, slower)
 }
 
-// LimitAdvice warns of a time limit that the last run's tasks would not have kept. It is empty if there is no reason to.
+// LimitAdvice warns of a time limit that the last run's tasks would not have kept, and is otherwise empty.
 func (l *Launcher) LimitAdvice() Notice {
 	short := l.Preview.ShortLimit
 	if short == nil {
