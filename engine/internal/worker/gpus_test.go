@@ -62,11 +62,12 @@ func TestMemoryIsCheckedAgainBeforeTheStart(t *testing.T) {
 
 	// Of 24 GiB, another program takes 8, and 10 are promised to task 0 but not allocated.
 	driver.Change(0, func(c *gputest.Card) { c.Used = 8 * gputest.GiB })
-	m.start(onCard(1, 0, 7*gputest.GiB))
+	m.start(onCard(1, 0, 10*gputest.GiB))
 	if end := m.ended(1, messages.NoRoom); !strings.Contains(end.Reason, "only 6 GiB free") {
 		t.Errorf("the reason is %q", end.Reason)
 	}
-	m.start(onCard(2, 0, 6*gputest.GiB))
+	// A later, lower figure for the run holds for task 0 too.
+	m.start(onCard(2, 0, 8*gputest.GiB))
 	m.printed(2, "ready")
 }
 

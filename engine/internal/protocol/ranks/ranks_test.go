@@ -13,11 +13,14 @@ func TestRowsOfEachKindOfRun(t *testing.T) {
 	for name, c := range map[string]struct {
 		job   runfile.Job
 		gangs [][]int
-		tasks []int
+		tasks [][]int
 	}{
-		"no gang":     {runfile.Job{}, [][]int{{0}, {1}, {2}}, []int{0, 1, 2}},
-		"gang = true": {runfile.Job{Gang: true}, [][]int{{0, 1, 2}}, []int{0, 1, 2}},
-		"gang = 2":    {runfile.Job{GangSize: 2}, [][]int{{0, 3}, {1, 4}, {2, 5}}, []int{0, 1, 2, 0, 1, 2}},
+		"no gang":     {runfile.Job{}, [][]int{{0}, {1}, {2}}, [][]int{{0}, {1}, {2}}},
+		"gang = true": {runfile.Job{Gang: true}, [][]int{{0, 1, 2}}, [][]int{{0, 1, 2}}},
+		"gang = 2": {
+			runfile.Job{GangSize: 2}, [][]int{{0, FirstMember}, {1, FirstMember + 1}, {2, FirstMember + 2}},
+			[][]int{{0, 0}, {1, 1}, {2, 2}},
+		},
 	} {
 		l := Of(&c.job, 3)
 		for gang, rows := range c.gangs {
@@ -25,7 +28,7 @@ func TestRowsOfEachKindOfRun(t *testing.T) {
 				t.Errorf("%s: gang %d has the rows %v, want %v", name, gang, got, rows)
 			}
 			for rank, row := range rows {
-				if l.Gang(row) != gang || l.Rank(row) != rank || l.Task(row) != c.tasks[row] {
+				if l.Gang(row) != gang || l.Rank(row) != rank || l.Task(row) != c.tasks[gang][rank] {
 					t.Errorf("%s: row %d is rank %d of gang %d, in task %d", name, row, l.Rank(row), l.Gang(row), l.Task(row))
 				}
 			}
