@@ -88,8 +88,7 @@ func drawThumbnail(f *Frame, r Rect, g *model.Gallery, row *leaderboard.Row) {
 	t, known := g.Thumbnail(row)
 	f.Fill(r, 3, f.Colors.Page)
 	if p := t.Picture; p.Image != nil {
-		zoom := r.W / float32(max(p.Width, p.Height))
-		f.Picture(r.Center(max(8, zoom*float32(p.Width)), max(8, zoom*float32(p.Height))), p.Image)
+		drawSmall(f, r, p)
 		f.Describe(r, "Thumbnail "+view.Number(row.Index), t.File.Path)
 		return
 	}

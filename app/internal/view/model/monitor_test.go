@@ -118,6 +118,7 @@ func TestResultsKeepToOneNameFromTaskToTask(t *testing.T) {
 		r.Chosen = "tasks/0/fit.txt"
 		r.Step(1)()
 		b.settle(load)
+		b.settle(func() { r.OpenText() })
 		b.want(r.Text.Part.Lines[0].Text, "one")
 	})
 }

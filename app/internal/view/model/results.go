@@ -3,6 +3,9 @@ package model
 import (
 	"context"
 	"path"
+	"slices"
+	"strconv"
+	"strings"
 
 	"drover/app/internal/view"
 	"drover/app/internal/view/async"
@@ -10,74 +13,133 @@ import (
 	"drover/engine/api"
 )
 
-// Results is the tab that shows a run's files: pictures as pictures, and the rest as text.
+// Results is the tab that shows a run's folders as a tree, and one file as a picture, a table or text.
 type Results struct {
 	*OpenRun
-	// Entries are the files of the run and of Task.
-	Entries []preview.Entry
-	Task    api.Task
-	// Chosen is the path that the user picked. Shown is that file, or else the most telling one.
+	Task api.Task
+	// Chosen is the path that the user picked. Shown is that file or folder, or else the most telling picture.
 	Chosen string
 	Shown  preview.Entry
-	Scroll view.Scroll
+	Tree   Tree
 
-	Text Log
+	Viewer Viewer
+	Table  FileTable
+	Text   Log
+	// AsText shows a table's file as it is.
+	AsText bool
+	Folder Folder
 
-	// Slice and Contrast say how to show a picture.
-	Slice     int
-	Contrast  preview.Contrast
-	HidePeaks bool
+	// Contrast says how to show a picture.
+	Contrast preview.Contrast
 
-	listed async.Value[string, []preview.Entry]
-	// dir is the folder of the task that Entries were listed for.
-	dir      string
-	pictured string
-	picture  async.Value[pictureKey, preview.Picture]
-	peaks    async.Value[preview.Entry, []preview.Peak]
+	listing runListing
+	listed  async.Value[string, runListing]
 }
 
-type pictureKey struct {
-	file     preview.Entry
-	slice    int
-	contrast preview.Contrast
+// A runListing holds the folders that are needed while one task is selected.
+type runListing struct {
+	folders map[string][]preview.Entry
+	// taskDir is that task's folder, and first the first picture in or under it.
+	taskDir string
+	first   preview.Entry
 }
 
-// Load lists the files, and picks the one to show. The last list stays while the next one loads.
-func (r *Results) Load() async.Result[[]preview.Entry] {
-	id := r.Run.ID
+// Load lists the folders, and picks the file to show. The last list stays while the next one loads.
+func (r *Results) Load() async.Result[runListing] {
 	r.Task = r.Selection.Task()
-	load := func(ctx context.Context, dir string) ([]preview.Entry, error) {
-		return preview.List(ctx, r.Client, id, dir)
+	id, taskDir := r.Run.ID, r.Task.Dir()
+	dirs := []string{".", "results", "merged", taskDir, path.Dir(r.chosenIn(taskDir)), path.Dir(r.Shown.Path)}
+	dirs = append(dirs, r.Tree.listed...)
+	if r.Shown.Dir {
+		dirs = append(dirs, r.Shown.Path)
 	}
-	got := r.listed.Get(r.loop, r.Task.Dir(), r.whileLive(r.slowly()), load)
-	if got.Current {
-		r.dir = r.Task.Dir()
+	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return r.tasksIn(dir) > 0 })
+	slices.Sort(dirs)
+	dirs = slices.Compact(dirs)
+	load := func(ctx context.Context, _ string) (runListing, error) {
+		return listFolders(ctx, r.Client, id, taskDir, dirs)
 	}
-	got.Current = got.Current || got.Value != nil
-	r.Entries = got.Value
-	r.Shown = r.choose()
-	if got.Current && r.Shown.Path != "" && !preview.IsPicture(r.Shown.Name) {
-		r.Text.update(api.RunPath{Run: id, Path: r.Shown.Path}, uint64(r.Shown.Size))
+	got := r.listed.Get(r.loop, taskDir+"\x00"+strings.Join(dirs, "\x00"), r.whileLive(r.slowly()), load)
+	r.listing = got.Value
+	if shown, exact := r.choose(); exact || got.Current {
+		r.Shown = shown
 	}
+	got.Current = got.Current || got.Value.folders != nil
+	r.Tree.update(r)
 	return got
 }
 
-// choose keeps to the same file name as the user steps from task to task.
-func (r *Results) choose() preview.Entry {
-	for _, match := range []func(preview.Entry) bool{
-		func(e preview.Entry) bool { return e.Path == r.Chosen },
-		func(e preview.Entry) bool { return e.Name == path.Base(r.Chosen) && path.Dir(e.Path) == r.dir },
-		// In a run with steps, the user has come for the task's own picture.
-		func(e preview.Entry) bool {
-			return r.Task.Step != "" && path.Dir(e.Path) == r.dir && preview.IsPicture(e.Name)
-		},
-		func(e preview.Entry) bool { return preview.IsPicture(e.Name) },
-	} {
-		if e, found := view.Find(r.Entries, match); found {
-			return e
+func listFolders(ctx context.Context, files api.Files, run api.RunID, taskDir string, dirs []string) (runListing, error) {
+	l := runListing{folders: map[string][]preview.Entry{}, taskDir: taskDir}
+	for _, dir := range dirs {
+		entries, err := preview.List(ctx, files, api.RunPath{Run: run, Path: dir})
+		if err != nil && dir == "." { // the others need not exist
+			return runListing{}, err
 		}
+		l.folders[dir] = entries
 	}
-	return preview.Entry{}
+	l.first, _ = preview.FirstPicture(ctx, files, api.RunPath{Run: run, Path: taskDir})
+	return l, nil
+}
+
+// tasksIn returns how many tasks have their folders in dir. Such a folder is never listed, since it can be huge.
+func (r *Results) tasksIn(dir string) int {
+	if step, found := strings.CutPrefix(dir, "steps/"); found && !strings.Contains(step, "/") {
+		return view.CountsOf(r.Run, step).Total
+	} else if dir == "tasks" {
+		return r.Run.Counts.Total
+	}
+	return 0
+}
+
+// taskOf returns the task in whose folder a path lies, and the path from there.
+func taskOf(file string) (t api.Task, rest string, found bool) {
+	top, rest, _ := strings.Cut(file, "/")
+	if top == "steps" {
+		t.Step, rest, _ = strings.Cut(rest, "/")
+	}
+	index, rest, _ := strings.Cut(rest, "/")
+	var err error
+	t.Index, err = strconv.Atoi(index)
+	return t, rest, err == nil && (top == "steps" || top == "tasks")
+}
+
+// chosenIn keeps to the same file name as the user steps from task to task.
+func (r *Results) chosenIn(taskDir string) string {
+	if _, rest, found := taskOf(r.Chosen); found {
+		return path.Join(taskDir, rest)
+	}
+	return r.Chosen
+}
+
+// choose returns what to show, and whether that is just what the user asked for.
+func (r *Results) choose() (shown preview.Entry, exact bool) {
+	l, chosen := r.listing, r.chosenIn(r.Task.Dir())
+	if chosen == r.Task.Dir() {
+		return preview.Entry{Path: chosen, File: api.File{Name: path.Base(chosen), Dir: true}}, true
+	}
+	if e, found := view.Find(l.folders[path.Dir(chosen)], func(e preview.Entry) bool { return e.Path == chosen }); found {
+		return e, true
+	}
+	// In a run with steps, or after a look into a task, the user has come for the task's own picture.
+	if _, _, inTask := taskOf(chosen); l.first.Path != "" && (inTask || r.Task.Step != "") {
+		return l.first, false
+	}
+	if e, found := view.Find(slices.Concat(l.folders["results"], l.folders["merged"]), preview.Entry.IsPicture); found {
+		return e, false
+	}
+	return l.first, false
+}
+
+// Choose shows a file or a folder, and selects the task that it belongs to.
+func (r *Results) Choose(file string) {
+	r.Chosen = file
+	if t, _, found := taskOf(file); found {
+		if view.Same(&t, &r.Task) {
+			t = r.Task
+		}
+		r.Selection.Pick(t)
+	}
 }
 
 // Step returns what selects a neighbouring task, or nil if there is none.
@@ -86,31 +148,10 @@ func (r *Results) Step(by int) func() {
 	return view.If(to.Index >= 0 && to.Index < view.CountsOf(r.Run, to.Step).Total, func() { r.Selection.Pick(to) })
 }
 
-// Picture loads the shown file. The last picture stays while the next one loads, so that slices do not flicker.
-func (r *Results) Picture() async.Result[preview.Picture] {
-	if r.pictured != r.Shown.Name {
-		r.pictured = r.Shown.Name
-		r.Slice = preview.Middle
-	}
-	file := api.RunPath{Run: r.Run.ID, Path: r.Shown.Path}
-	load := func(ctx context.Context, k pictureKey) (preview.Picture, error) {
-		return preview.Load(ctx, r.Client, file, k.slice, k.contrast)
-	}
-	got := r.picture.Get(r.loop, pictureKey{r.Shown, r.Slice, r.Contrast}, 0, load)
-	if !got.Current && r.Slice != preview.Middle {
-		got.Value.Slice = r.Slice // the slider moves at once
-	}
-	return got
-}
+func (r *Results) file() api.RunPath { return api.RunPath{Run: r.Run.ID, Path: r.Shown.Path} }
 
-// Peaks loads the table of peaks that lies beside the shown picture, if there is one.
-func (r *Results) Peaks() []preview.Peak {
-	table, found := preview.PeaksFor(r.Entries, r.Shown.Path)
-	if !found {
-		return nil
-	}
-	file := api.RunPath{Run: r.Run.ID, Path: table.Path}
-	return r.peaks.Get(r.loop, table, 0, func(ctx context.Context, _ preview.Entry) ([]preview.Peak, error) {
-		return preview.LoadPeaks(ctx, r.Client, file)
-	}).Value
+// OpenText loads the shown file as text.
+func (r *Results) OpenText() *Log {
+	r.Text.update(r.file(), uint64(r.Shown.Size))
+	return &r.Text
 }

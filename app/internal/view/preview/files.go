@@ -21,37 +21,49 @@ type Entry struct {
 	api.File
 }
 
-// List returns the files of a run that are worth a look: its results, merged ones,
-// those in one task's folder, and those of the run itself. Pictures come first in each.
-func List(ctx context.Context, files api.Files, run api.RunID, taskDir string) ([]Entry, error) {
-	var entries []Entry
-	for _, dir := range []string{"results", "merged", taskDir, ""} {
-		found, err := listDir(ctx, files, api.RunPath{Run: run, Path: dir})
-		if err != nil && dir == "" { // the others need not exist
-			return nil, err
-		}
-		entries = append(entries, found...)
-	}
-	return entries, nil
-}
+// ListLimit is the most entries of a folder that a master lists.
+const ListLimit = 10_000
 
-func listDir(ctx context.Context, files api.Files, dir api.RunPath) ([]Entry, error) {
+// List returns a folder's entries: folders, then pictures, then the rest.
+func List(ctx context.Context, files api.Files, dir api.RunPath) ([]Entry, error) {
 	found, err := files.ListFiles(ctx, dir)
-	found = view.Filter(found, func(f api.File) bool { return !f.Dir && !strings.HasPrefix(f.Name, ".") })
-	slices.SortFunc(found, func(a, b api.File) int {
-		return cmp.Or(rank(a.Name)-rank(b.Name), view.Natural(a.Name, b.Name))
-	})
+	slices.SortFunc(found, func(a, b api.File) int { return cmp.Or(rank(a)-rank(b), view.Natural(a.Name, b.Name)) })
 	return view.Map(found, func(f api.File) Entry { return Entry{path.Join(dir.Path, f.Name), f} }), err
 }
 
-func rank(name string) int {
+func rank(f api.File) int {
 	switch {
-	case name == "scaled_mip.mrc": // what template matching is judged by
+	case f.Dir:
+		return -2 - slices.Index([]string{"collected", "merged", "results"}, f.Name)
+	case f.Name == "scaled_mip.mrc": // what template matching is judged by
 		return 0
-	case IsPicture(name):
-		return 1
+	case !IsPicture(f.Name):
+		return 3
+	case strings.HasPrefix(path.Ext(f.Name), ".tif"), path.Ext(f.Name) == ".gain": // often a link to an input
+		return 2
 	}
-	return 2
+	return 1
+}
+
+// IsPicture reports whether the entry is a file that [Load] reads.
+func (e Entry) IsPicture() bool { return !e.Dir && IsPicture(e.Name) }
+
+// FirstPicture looks in a folder, and then in a few of its subfolders, the nearest first.
+func FirstPicture(ctx context.Context, files api.Files, dir api.RunPath) (Entry, bool) {
+	const most = 8
+	dirs := []string{dir.Path}
+	for i := 0; i < min(len(dirs), most); i++ {
+		// A task that never started has no folder.
+		entries, _ := List(ctx, files, api.RunPath{Run: dir.Run, Path: dirs[i]})
+		for _, e := range entries {
+			if e.IsPicture() {
+				return e, true
+			} else if e.Dir {
+				dirs = append(dirs, e.Path)
+			}
+		}
+	}
+	return Entry{}, false
 }
 
 // A Peak is a column and a row of a picture, counted from 0.

@@ -122,3 +122,30 @@ func FuzzPeaks(f *testing.F) {
 		}
 	})
 }
+
+func TestZoomingInShowsSinglePixels(t *testing.T) {
+	values := make([]float32, 5000*40)
+	values[3*5000+4001] = 1
+	b := saved(t, array.MRC, []int{1, 40, 5000}, values)
+	whole := load(t, b, 0, Full)
+	var v Viewport
+	v.Place(whole, 500, 400)
+	if _, needed := v.Wanted(whole, 1); needed {
+		t.Error("the whole picture needs no patch")
+	}
+	v.Zoom(40, 150, 0) // about column 4000
+	v.Place(whole, 500, 400)
+	region, needed := v.Wanted(whole, 1)
+	patch, err := LoadPatch(t.Context(), b, api.RunPath{Path: "a"}, whole, region)
+	if !needed || err != nil || patch.Image.Rect.Dx() > 512 {
+		t.Fatal(region, err)
+	}
+	x, y := 4001-patch.Corner.X, 40-1-3
+	if patch.Image.RGBAAt(x, y).R != 255 || patch.Image.RGBAAt(x-1, y).R != 0 || patch.Image.RGBAAt(x+1, y).R != 0 {
+		t.Error("the bright pixel is not alone in its place")
+	}
+	whole.PixelSize = 4
+	if label, points := v.ScaleBar(whole, 120); label != "10 nm" || points != 100 {
+		t.Error(label, points)
+	}
+}

@@ -26,16 +26,25 @@ func LoadThumbnail(ctx context.Context, files api.Files, run api.RunID, way []ap
 		if stage.State == api.Waiting {
 			continue
 		}
-		// A task that never started has no folder.
-		entries, _ := listDir(ctx, files, api.RunPath{Run: run, Path: view.TaskAt(stage).Dir()})
-		if len(entries) == 0 || !IsPicture(entries[0].Name) {
-			continue
+		if file, found := FirstPicture(ctx, files, api.RunPath{Run: run, Path: view.TaskAt(stage).Dir()}); found {
+			t := ThumbnailOf(ctx, files, run, file, last)
+			t.Stage = stage
+			return t
 		}
-		t, was := Thumbnail{File: entries[0], Stage: stage, Picture: last.Picture}, last.File
-		if t.File.Path != was.Path || t.File.Size != was.Size || !t.File.Modified.Equal(was.Modified) || last.Err != nil {
-			t.Picture, t.Err = loadWithin(ctx, files, api.RunPath{Run: run, Path: t.File.Path}, Middle, thumbnailSide, Auto)
-		}
-		return t
 	}
 	return Thumbnail{}
+}
+
+// Shows reports whether the thumbnail was made from the file as it is now.
+func (t Thumbnail) Shows(file Entry) bool {
+	return file.Path == t.File.Path && file.Size == t.File.Size && file.Modified.Equal(t.File.Modified)
+}
+
+// ThumbnailOf shows a file. It returns last, if the file has not changed.
+func ThumbnailOf(ctx context.Context, files api.Files, run api.RunID, file Entry, last Thumbnail) Thumbnail {
+	if last.Shows(file) && last.Err == nil {
+		return last
+	}
+	picture, err := loadWithin(ctx, files, api.RunPath{Run: run, Path: file.Path}, Middle, thumbnailSide, Auto)
+	return Thumbnail{File: file, Picture: picture, Err: err}
 }

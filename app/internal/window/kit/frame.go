@@ -80,6 +80,11 @@ func (f *Frame) Highlighted(r Rect, name string, back Color, do func()) {
 	}
 }
 
+// Name tells scripts of something to click that is not in the Tab order by itself, such as an item of a [Grid].
+func (f *Frame) Name(r Rect, name string, selected bool) {
+	f.item(r, inspect.Item{Role: inspect.Button, Name: name, Selected: selected})
+}
+
 // Describe names a picture for scripts, which cannot see it.
 func (f *Frame) Describe(r Rect, name, value string) {
 	f.item(r, inspect.Item{Role: inspect.Picture, Name: name, Value: value})
