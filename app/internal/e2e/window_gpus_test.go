@@ -24,7 +24,7 @@ func TestWindowNamesOthersAndClearsAFault(t *testing.T) {
 	w.Click("Use GPU 2")
 	awaitGPU(d.Rig, 2, "the fault is cleared", func(g api.GPU) bool { return g.Problem == "" && !g.Off })
 	w.Click("Settings", "General")
-	w.Wheel(w.See("Polling"), 20)
+	w.Wheel(w.See("Notifications"), 20)
 	w.Click("Wait for others", "Apply")
 	w.See("Settings applied")
 	wantText(t, d.Read(d.Home+"/settings.toml"), "wait_for_others = true")

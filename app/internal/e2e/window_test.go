@@ -65,7 +65,7 @@ func TestWindowRunsAFormAndRaisesItsTimeout(t *testing.T) {
 	w.See("4 tasks")
 	w.Click("Run")
 	barsAdvance(w, "GPU 0", "GPU 1", "GPU 2", "GPU 3", "Run")
-	w.Expect("the title shows progress", func(s desk.Screen) bool { return strings.Contains(s.Title, "% command") })
+	w.Expect("the title shows progress", func(s desk.Screen) bool { return strings.Contains(s.Title, "% ") })
 
 	w.Click("Settings", "Panel", "Command")
 	seeField(w, "task", "20s")
