@@ -61,7 +61,7 @@ func TestWindowShowsFailuresAndRaisesATimeout(t *testing.T) {
 	w.See("timeouts.task")
 	w.Press("Escape")
 	w.Click("Edit and run")
-	w.Item(inspect.Field, "Run file")
+	w.Item(inspect.Field, "Command")
 	w.Click("History", "More", "Delete from History", "Delete")
 	d.Until("one run is left", func() bool { return len(rig.JSON[[]api.Run](d.Rig, "status")) == 1 })
 }

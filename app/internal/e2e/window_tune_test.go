@@ -57,6 +57,7 @@ func TestWindowTunesASweep(t *testing.T) {
 	run := d.Await(runNumber(1), "the new task runs", func(run rig.Run) bool { return run.Counts.Total == 5 && run.Counts.Running == 4 })
 
 	moved := slices.IndexFunc(run.Tasks, func(t api.Task) bool { return t.State == api.Running && t.GPUs[0] == 3 })
+	w.Wheel(w.See("Change a setting"), 10)
 	w.Click("Give back GPU 3…", "Move its tasks now")
 	w.Item(inspect.Button, "Use GPU 3 again")
 	d.Await(run, "the card is free", func(run rig.Run) bool { return run.Tasks[moved].State == api.Waiting })
