@@ -66,6 +66,10 @@ func ProposeName(p *panel.Panel, values map[string]string, dir string) string {
 			input = strings.TrimSuffix(filepath.Base(text), filepath.Ext(text))
 		}
 	}
+	// Long file names differ mostly at their ends.
+	if letters := []rune(input); len(letters) > 30 {
+		input = string(letters[:10]) + "…" + string(letters[len(letters)-19:])
+	}
 	return strings.TrimSpace(name + " " + strings.Trim(input, "./"))
 }
 

@@ -31,7 +31,7 @@ func drawFields(f *Frame, col *Rect, fields ...*model.Field) {
 		} else {
 			if d.Browse != nil && f.Width(d.Text, f.Body().Font) > box.W-16 {
 				// The box shows how a long path starts, but its end tells more.
-				f.Paragraph(&right, "…/"+path.Base(path.Dir(d.Text))+"/"+path.Base(d.Text), f.Small().In(f.Colors.Text), 2)
+				f.Paragraph(&right, "…/"+path.Base(path.Dir(d.Text))+"/"+path.Base(d.Text), f.Small().In(f.Colors.Text), 3)
 			}
 			f.Paragraph(&right, d.Help, f.Small(), 4)
 		}

@@ -179,6 +179,9 @@ func (b *Browser) Step(by int) {
 	if len(b.Entries) == 0 {
 		return
 	}
+	if b.Cursor < 0 && b.Name != "" {
+		b.Cursor = slices.IndexFunc(b.Entries, func(e Entry) bool { return e.Name == b.Name })
+	}
 	b.Cursor = min(max(b.Cursor+by, 0), len(b.Entries)-1)
 	b.Scroll.Reveal(float64(b.Cursor*EntryHeight), EntryHeight)
 	if e := b.Entries[b.Cursor]; !e.IsDir && b.Kind != panel.Glob && b.Kind != panel.Folder {

@@ -62,11 +62,28 @@ func (e *Editor) Update() {
 	} else if got.Err != nil {
 		e.Mistake = notice(Bad, got.Err.Error())
 	} else if got.Value != e.Shown {
+		before := e.Fields
 		e.Shown, e.Fields = got.Value, nil
 		for _, def := range e.Shown.Fields {
-			e.Fields = append(e.Fields, e.Files.field(def, def.Default, &e.start))
+			d := e.Files.field(def, def.Default, &e.start)
+			same := func(old *Field) bool { return old.Name == d.Name && old.Kind == d.Kind && old.Default == d.Default }
+			if old, found := view.Find(before, same); found {
+				d.Text = old.Text
+			}
+			e.Fields = append(e.Fields, d)
 		}
 	}
+}
+
+// tried returns what the user has entered in the form beside the editor.
+func (e *Editor) tried() map[string]string {
+	values := map[string]string{}
+	for _, d := range e.Fields {
+		if d.Text != d.Default {
+			values[d.Name] = d.Text
+		}
+	}
+	return values
 }
 
 var notInFileName = regexp.MustCompile(`[^\pL\d]+`)
@@ -90,7 +107,7 @@ func (e *Editor) Save() {
 		tell(e.App, e.Client.SaveDocument, doc, func() {
 			e.Library.draft = nil
 			if e.Fresh {
-				e.Library.fillForm(doc.Name, prefs.Form{Dir: e.start})
+				e.Library.fillForm(doc.Name, prefs.Form{Dir: e.start, Values: e.tried()})
 			}
 			e.Library.OpenForm(doc.Name)
 		})
