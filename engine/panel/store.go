@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"drover/engine/api"
 	"drover/engine/internal/config/suggest"
@@ -26,11 +27,15 @@ import (
 type Store struct {
 	dir     string
 	bundled fs.FS
+	// sound holds each panel's last text that parsed. An open window lists the panels every ten seconds.
+	sound *sync.Map
 }
 
 // NewStore returns the store of the NAME.toml files in dir and in bundled,
 // which may be nil. The folder is made when a panel is first saved.
-func NewStore(dir string, bundled fs.FS) *Store { return &Store{dir: dir, bundled: bundled} }
+func NewStore(dir string, bundled fs.FS) *Store {
+	return &Store{dir: dir, bundled: bundled, sound: new(sync.Map)}
+}
 
 // Names lists the panels, the default one first.
 func (s *Store) Names() []string {
@@ -65,7 +70,7 @@ func (s *Store) List() []api.Document {
 	for _, name := range s.Names() {
 		d, err := s.read(name)
 		if err == nil {
-			_, err = Parse(name, d.Text)
+			err = s.check(name, d.Text)
 		}
 		if err != nil {
 			d.Problem = err.Error()
@@ -73,6 +78,17 @@ func (s *Store) List() []api.Document {
 		documents = append(documents, d)
 	}
 	return documents
+}
+
+func (s *Store) check(name, text string) error {
+	if last, _ := s.sound.Load(name); last == text {
+		return nil
+	}
+	_, err := Parse(name, text)
+	if err == nil {
+		s.sound.Store(name, text)
+	}
+	return err
 }
 
 func (s *Store) path(name string) string { return filepath.Join(s.dir, name+".toml") }

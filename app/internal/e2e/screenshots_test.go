@@ -128,6 +128,12 @@ func TestScreenshotsOfSteps(t *testing.T) {
 	s.shoot("redo")
 	s.Click("Settings", "General", "Dark", "Monitor", "Gallery")
 	s.shoot("gallery")
+	s.Tap(s.Item(inspect.Picture, "Thumbnail 2"))
+	s.See("full resolution")
+	s.shoot("viewer")
+	s.Click("steps/motion/2/corrected_micrographs.star")
+	s.Item(inspect.Button, "Block")
+	s.shoot("star")
 }
 
 // sweep is a run with a straggler, failures and a timeout that nears.

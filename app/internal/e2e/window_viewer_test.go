@@ -92,3 +92,39 @@ func TestWindowBrowsesResults(t *testing.T) {
 	w.Press("ctrl+c")
 	w.See("characters")
 }
+
+func TestWindowMovesACutoffByKeys(t *testing.T) {
+	d := newDesk(t)
+	d.Finish("command = 'echo drover: metric score={{n}}'\nkeep = 'score < 8'\n[tasks]\nn = { range = [1, 9] }")
+	w := d.Open()
+	w.Click("Leaderboard")
+	w.Item(inspect.Picture, "Cut-off")
+	tabTo(w, "Upper cut-off")
+	w.Press("Down", "Down", "Down", "Down", "Down", "Down", "Down", "Down", "Down", "Down")
+	w.See("keeps 6 of 9")
+	w.Press("Return")
+	w.See("Keeping score <")
+
+	w.Click("Tasks")
+	tabTo(w, "Rows")
+	w.Press("Down", "Down", "Return", "Return")
+	w.See("score=3")
+}
+
+func TestWindowRestylesAFormThatIsOutOfSight(t *testing.T) {
+	w := newDesk(t).Open()
+	form := func(theme string) {
+		w.Click("Settings", "General", theme, "Command")
+		w.See("Not ready to run")
+	}
+	// corner is the colour inside the right end of a field, where there is no text.
+	corner := func() string {
+		field := w.Item(inspect.Field, "Command").Bounds
+		pixels := w.Pixels()
+		return pixels[len(pixels)-3*(1280*(720-field.Min.Y-5)-field.Max.X+20):][:3]
+	}
+	form("Dark")
+	w.Until("the field is dark", func() bool { return corner()[0] < 64 })
+	form("Light")
+	w.Until("the field is white", func() bool { return corner() == "\xff\xff\xff" })
+}

@@ -57,7 +57,11 @@ func drawCutoffs(f *Frame, area Rect, c *model.Cutoffs, d model.Drawing) {
 		f.Text(label.Inset(8, 0), text, style.Centered())
 		keys := kit.Arrows(func(by int) { c.Drag(line, axis.Near(min(max(0, at+0.02*float32(by)), 1))) })
 		keys[fyne.KeySpace] = c.Drop
-		f.Steer(label, map[bool]string{true: "Upper cut-off", false: "Lower cut-off"}[line.Upper], keys)
+		name := "Lower cut-off"
+		if line.Upper {
+			name = "Upper cut-off"
+		}
+		f.Steer(label, name, keys)
 	}
 }
 

@@ -19,7 +19,7 @@ func drawEditor(f *Frame, r Rect, e *model.Editor) {
 	heading(f, &r, title,
 		Button{Label: "Discard", Do: e.Discard},
 		Button{Label: "Save", Icon: theme.DocumentSaveIcon(), Kind: view.Primary, Tip: "Ctrl+S", Do: e.Save})
-	left := r.SplitLeft(float32(int(r.W*0.54)), gap)
+	left := f.DivideLeft(&r, "Divider beside the form", float32(int(r.W*0.54)), gap)
 	row := left.SplitTop(34, kit.Gap)
 	f.Tabs(&row, []Button{view.Choice("Fields", &e.TOML, false), view.Choice("TOML", &e.TOML, true)})
 	mistake := e.Mistake

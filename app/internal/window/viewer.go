@@ -17,6 +17,12 @@ import (
 func drawPicture(f *Frame, r Rect, m *model.Results) {
 	got, v := m.Picture(), &m.Viewer
 	p := got.Value
+	if got.Current && got.Err != nil && v.Slice != 0 {
+		// A movie that is still being copied may have only its first slices.
+		first := Button{Label: "Try the first slice", Do: func() { v.Slice = 0 }}
+		f.Empty(r, "This cannot be shown", got.Err.Error(), first)
+		return
+	}
 	if p.Image == nil {
 		ready(f, r, got)
 		return

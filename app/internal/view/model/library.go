@@ -36,17 +36,24 @@ type Library struct {
 
 // Update reloads the documents every ten seconds, since the master does not notice a change by a text editor.
 func (l *Library) Update() {
-	if got := l.stored.Get(l.loop, struct{}{}, l.edits()+l.every(10), l.fetch); got.Value.Panels != nil {
+	known := l.Panels
+	fetch := func(ctx context.Context, _ struct{}) (documents, error) { return l.fetch(ctx, known) }
+	if got := l.stored.Get(l.loop, struct{}{}, l.edits()+l.every(10), fetch); got.Value.Panels != nil {
 		l.documents = got.Value
 	}
 }
 
-func (l *Library) fetch(ctx context.Context, _ struct{}) (d documents, err error) {
+// fetch parses only the panels that differ from the known ones, or an idle window would spend most of its time here.
+func (l *Library) fetch(ctx context.Context, known []StoredPanel) (d documents, err error) {
 	texts, err := l.Client.Documents(ctx, api.PanelKind)
 	if err != nil {
 		return d, err
 	}
 	for _, doc := range texts {
+		if p, same := view.Find(known, func(p StoredPanel) bool { return p.Document == doc }); same {
+			d.Panels = append(d.Panels, p)
+			continue
+		}
 		p := StoredPanel{Document: doc, Title: doc.Name}
 		if parsed, err := panel.Parse(doc.Name, doc.Text); err != nil {
 			p.Problem = cmp.Or(p.Problem, err.Error())

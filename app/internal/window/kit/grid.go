@@ -34,9 +34,10 @@ func (f *Frame) Grid(r Rect, s *view.Scroll, g Grid) {
 			if focus.focused && i == focus.at {
 				f.cursor, f.reveal = focus, r
 			}
-			g.Item(i, r.Y+float32(float64(i/g.Across)*pitch-offset))
+			y := r.Y + float32(float64(i/g.Across)*pitch-offset)
+			g.Item(i, y)
 			if f.cursor != nil {
-				f.ringCursor(g.Name, Rect{X: r.X, Y: r.Y + float32(float64(i/g.Across)*pitch-offset), W: r.W, H: g.Pitch})
+				f.ringCursor(g.Name, Rect{X: r.X, Y: y, W: r.W, H: g.Pitch})
 			}
 		}
 	})

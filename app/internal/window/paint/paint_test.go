@@ -100,3 +100,11 @@ func TestTextFitsItsWidth(t *testing.T) {
 		t.Errorf("with no room: %q", lines)
 	}
 }
+
+func TestElideMiddleKeepsBothEnds(t *testing.T) {
+	typ, font := newType(t), Font{Size: 13}
+	got := typ.ElideMiddle("FoilHole_28451173_Data_ÅÅÅÅÅ_0042.tiff", font, 150)
+	if !strings.HasPrefix(got, "FoilHole") || !strings.HasSuffix(got, "_0042.tiff") || typ.Width(got, font) > 150 {
+		t.Error(got)
+	}
+}
