@@ -48,12 +48,12 @@ func drawControl(f *Frame, col *Rect, d *model.Field) Rect {
 	}
 	box := col.SplitTop(height, 2)
 	f.Spot(kit.Spot{Rect: box, Drop: d.Drop})
-	switch {
-	case d.Kind == panel.Switch:
+	switch d.Kind {
+	case panel.Switch:
 		on := d.Text == "true"
 		f.Switch(box, d.Label, on, func() { d.Text = strconv.FormatBool(!on) })
 		return box
-	case d.Kind == panel.Choice:
+	case panel.Choice:
 		box.W = min(box.W, 280)
 		f.Select(box, d.Label, cmp.Or(d.Text, "none"), d.Menu)
 		return box

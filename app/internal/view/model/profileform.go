@@ -60,7 +60,7 @@ func (m *ProfileForm) addJob(j *profile.Job) {
 	m.add(bindText(key("login", "Login node", "this computer", "Where you log in with ssh to submit jobs."), &j.Login))
 	m.add(bindText(key("partition", "Partition", "the cluster's default", "The queue to wait in."), &j.Partition))
 	m.add(bindText(key("account", "Account", "your default", "The project that is charged."), &j.Account))
-	m.add(bindCount(key("gpus", "GPUs for each job", "0", "A job runs many tasks, one after another on each GPU."), &j.GPUs))
+	m.add(bindCount(key("gpus", "GPUs for each job", "0", "Each GPU runs one task after another."), &j.GPUs))
 	m.add(bindDuration(key("time", "Time limit for each job", "4h", "Work that is left goes on in a new job."), &j.Time))
 	m.add(bindCount(key("max_jobs", "At most this many jobs at once", "", ""), &j.MaxJobs))
 	m.addAdvanced(bindText(key("gpu_type", "GPU type", "a100", ""), &j.GPUType))
