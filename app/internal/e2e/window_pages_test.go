@@ -200,7 +200,7 @@ func TestWindowTakesDroppedFilesAndKeys(t *testing.T) {
 
 	w.Press("ctrl+2")
 	w.Item(inspect.Button, "Edit and run")
-	w.Press("Tab", "Tab", "Tab", "space")
+	w.Press("Tab", "Tab", "Tab", "Tab", "space")
 	w.See("Add a worker by hand")
 	w.Drop(w.See("Add a worker by hand"), d.Write("three.toml", "count = 3\ncommand = 'true'"))
 	w.See("3 tasks")

@@ -121,8 +121,12 @@ func TestWindowRunsAndRedoesStepsWithoutAFile(t *testing.T) {
 	gathers("got1\ngot2\ngot9\n")
 
 	w.Click("Step then")
-	w.Expect("only that step is listed", func(s desk.Screen) bool { return s.Says("then:2") && !s.Says("first:2") })
-	w.Tap(w.See("then:2"))
+	w.Expect("only that step is listed", func(s desk.Screen) bool {
+		_, first := s.Find(inspect.Bar, "Task first:2")
+		_, then := s.Find(inspect.Bar, "Task then:2")
+		return then && !first
+	})
+	w.Tap(w.Item(inspect.Bar, "Task then:2"))
 	w.See("got9")
 	w.Click("Go to first:2")
 	w.See("size=9")
