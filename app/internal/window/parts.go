@@ -110,12 +110,7 @@ func drawState(f *Frame, r Rect, state api.State, warned bool) {
 func drawNotices(f *Frame, col *Rect, notices ...model.Notice) {
 	for _, n := range notices {
 		if icon, tint := look(f, n.Mark); n.Text != "" {
-			buttons := n.Actions
-			if n.Mark == model.Bad {
-				copyIt := tool("Copy the message", theme.ContentCopyIcon(), func() { f.Stage.Copy(n.Text) })
-				buttons = append([]Button{copyIt}, buttons...)
-			}
-			f.Notice(col, icon, tint, n.Text, buttons...)
+			f.Notice(col, icon, tint, n.Text, n.Actions...)
 		}
 	}
 }

@@ -38,7 +38,8 @@ func (p *GPUUse) load(ctx context.Context, _ int) ([]view.GPUDay, error) {
 // Tile returns a card as it is now, or nil if its worker has left.
 func (p *GPUUse) Tile(d view.GPUDay) *view.Tile {
 	host, _ := view.Find(p.Hosts, func(h view.Host) bool { return h.Name == d.Host })
-	if tile, found := view.Find(host.Tiles, func(t view.Tile) bool { return t.GPU != nil && t.GPU.UUID == d.UUID }); found {
+	tile, found := view.Find(host.Tiles, func(t view.Tile) bool { return t.GPU != nil && t.GPU.UUID == d.UUID })
+	if found {
 		return &tile
 	}
 	return nil

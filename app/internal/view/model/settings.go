@@ -127,7 +127,9 @@ func (p *Settings) ShowTimeouts(name string) {
 
 // Scopes returns the choice of whose timeouts to show.
 func (p *Settings) Scopes() []view.Action {
-	choices := view.Map(p.Library.Panels, func(s StoredPanel) view.Action { return view.Choice(s.Title, &p.Panel, s.Name) })
+	choices := view.Map(p.Library.Panels, func(s StoredPanel) view.Action {
+		return view.Choice(s.Title, &p.Panel, s.Name)
+	})
 	return append([]view.Action{view.Choice("All panels", &p.Panel, "")}, choices...)
 }
 

@@ -108,7 +108,8 @@ func (p *Workers) Controls(w *api.Worker) (buttons []view.Action) {
 	case api.WorkerDraining, api.WorkerSetAside:
 		buttons = []view.Action{{Label: "Enable", Tip: "Give it tasks again", Do: do(api.Enable)}}
 	case api.WorkerReady, api.WorkerAway:
-		buttons = []view.Action{{Label: "Finish and rest", Tip: "Let it finish its tasks, and give it no more", Do: do(api.Drain)}}
+		const tip = "Let it finish its tasks, and give it no more"
+		buttons = []view.Action{{Label: "Finish and rest", Tip: tip, Do: do(api.Drain)}}
 	}
 	return append(buttons, view.Action{Label: "Remove", Do: func() {
 		text := "This ends " + view.Count(w.Running, "running task") + ", to run again elsewhere."
