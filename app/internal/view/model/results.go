@@ -57,7 +57,7 @@ func (r *Results) Load() async.Result[runListing] {
 	slices.Sort(dirs)
 	dirs = slices.Compact(dirs)
 	load := func(ctx context.Context, _ string) (runListing, error) {
-		return listFolders(ctx, r.Client, id, taskDir, dirs)
+		return listAll(ctx, r.Client, id, taskDir, dirs)
 	}
 	got := r.listed.Get(r.loop, taskDir+"\x00"+strings.Join(dirs, "\x00"), r.whileLive(r.slowly()), load)
 	r.listing = got.Value
@@ -69,7 +69,7 @@ func (r *Results) Load() async.Result[runListing] {
 	return got
 }
 
-func listFolders(ctx context.Context, files api.Files, run api.RunID, taskDir string, dirs []string) (runListing, error) {
+func listAll(ctx context.Context, files api.Files, run api.RunID, taskDir string, dirs []string) (runListing, error) {
 	l := runListing{folders: map[string][]preview.Entry{}, taskDir: taskDir}
 	for _, dir := range dirs {
 		entries, err := preview.List(ctx, files, api.RunPath{Run: run, Path: dir})

@@ -52,7 +52,7 @@ func (e Entry) IsPicture() bool { return !e.Dir && IsPicture(e.Name) }
 func FirstPicture(ctx context.Context, files api.Files, dir api.RunPath) (Entry, bool) {
 	const most = 8
 	dirs := []string{dir.Path}
-	for i := 0; i < min(len(dirs), most); i++ {
+	for i := 0; i < len(dirs) && i < most; i++ {
 		// A task that never started has no folder.
 		entries, _ := List(ctx, files, api.RunPath{Run: dir.Run, Path: dirs[i]})
 		for _, e := range entries {

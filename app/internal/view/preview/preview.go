@@ -78,7 +78,7 @@ func withPlane(ctx context.Context, files api.Files, file api.RunPath, slice int
 	}
 	p, err := openPlane(source, slice)
 	if p.close != nil {
-		defer p.close()
+		defer func() { _ = p.close() }() // nothing was written
 	}
 	if err == nil {
 		err = use(p)
