@@ -6,12 +6,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"drover/app/internal/rig"
 	"drover/app/internal/rig/desk"
+	"drover/app/internal/view"
 	"drover/app/internal/window/inspect"
 	"drover/engine/api"
 	"drover/engine/gputest"
@@ -136,10 +138,11 @@ func TestScreenshotsOfSteps(t *testing.T) {
 	s.Window = s.Open()
 	s.See("While you were away")
 	s.shoot("morning")
-	s.Tap(s.Item(inspect.Picture, "Thumbnail 2"))
+	card, _ := view.Find(s.Screen().Items, func(i inspect.Item) bool { return strings.HasPrefix(i.Name, "Thumbnail") })
+	s.Tap(card)
 	s.See("full resolution")
 	s.shoot("viewer")
-	s.Click("steps/motion/2/corrected_micrographs.star")
+	s.Click(filepath.Dir(card.Value) + "/corrected_micrographs.star")
 	s.Item(inspect.Button, "Block")
 	s.shoot("star")
 }
