@@ -73,6 +73,8 @@ type Run struct {
 	// Fill is empty unless tasks wait while the run's cards stand half empty. It then holds what to put in
 	// [Change.Set] to fill them, with a space between two entries.
 	Fill string `json:"fill,omitempty"`
+	// Foreground marks a `drover exec`, which has no logs or files and can only be cancelled.
+	Foreground bool `json:"foreground,omitempty"`
 }
 
 // RunSteps lists a run's steps, each after those that it follows. A [Run] points to it, and so stays comparable.

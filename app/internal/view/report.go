@@ -22,7 +22,7 @@ func Outcomes(r api.Report, panel string) []Fact {
 	if r.Predicted != nil {
 		predicted = Time(*r.Predicted)
 	}
-	if Foreground(r.Run) {
+	if r.Run.Foreground {
 		r.Output = ""
 	}
 	return []Fact{

@@ -5,7 +5,6 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"strconv"
 	"strings"
 	"unicode"
@@ -153,11 +152,4 @@ func Title(runs []api.Run, attached string) string {
 		what = Percent(new(done/total)) + " " + what
 	}
 	return what + " – " + title
-}
-
-// Foreground reports whether a run is a `drover exec`. The master gives those a passing folder with a random name.
-func Foreground(r api.Run) bool {
-	const randomLength = 26
-	dir, name := path.Split(r.Output)
-	return strings.HasSuffix(dir, "/exec/") && len(name) >= randomLength && name == strings.ToUpper(name)
 }

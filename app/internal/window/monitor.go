@@ -21,7 +21,7 @@ func drawMonitor(f *Frame, r Rect, m *model.Monitor) {
 	}
 	drawHeader(f, r.SplitTop(34, kit.Gap), v)
 	drawRunProgress(f, &r, v)
-	if view.Foreground(v.Run) {
+	if v.Run.Foreground {
 		f.Paragraph(&r, v.Selection.Task().Values["command"], f.Code(), 2)
 	}
 	if note := v.Run.SharingNote; note != "" {
@@ -76,7 +76,7 @@ func drawWelcome(f *Frame, r Rect, m *model.Monitor) {
 func drawHeader(f *Frame, row Rect, v *model.OpenRun) {
 	run, c := v.Run, v.Controls()
 	var folder Button
-	if !view.Foreground(run) {
+	if !run.Foreground {
 		folder = v.Runs.OpenFolder(run).With(theme.FolderOpenIcon())
 		folder.Bare = true
 	}

@@ -81,7 +81,7 @@ func (m *Monitor) Update() {
 	if m.Loaded.Current && m.Loaded.Err == nil {
 		v.Run = m.Loaded.Value
 	}
-	if view.Foreground(v.Run) && !slices.Contains(foregroundTabs(), m.Tab) {
+	if v.Run.Foreground && !slices.Contains(foregroundTabs(), m.Tab) {
 		m.Tab = OverviewTab
 	}
 	if v.Selection.picked {
@@ -98,7 +98,7 @@ func foregroundTabs() []Tab { return []Tab{OverviewTab, GPUsTab, ReportTab} }
 
 // Tabs returns the row of tabs.
 func (m *Monitor) Tabs() []view.Action {
-	if view.Foreground(m.Open.Run) {
+	if m.Open.Run.Foreground {
 		return view.Among(&m.Tab, foregroundTabs()...)
 	}
 	return view.Among(&m.Tab, OverviewTab, GPUsTab, TasksTab, BoardTab, GalleryTab, LogTab, TimelineTab, ResultsTab,
@@ -117,7 +117,7 @@ func (m *Monitor) RunMenu() (choices []view.Action) {
 
 // AttemptName labels a task on a tile. It names the run too, unless that run is the one shown.
 func (m *Monitor) AttemptName(a *api.Attempt) string {
-	if command := a.Values["command"]; command != "" && view.Foreground(m.recent(a.Run)) {
+	if command := a.Values["command"]; command != "" && m.recent(a.Run).Foreground {
 		return command
 	}
 	if m.Open != nil && a.Run == m.Open.Run.ID {

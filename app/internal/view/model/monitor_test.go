@@ -1,7 +1,6 @@
 package model
 
 import (
-	"crypto/rand"
 	"regexp"
 	"slices"
 	"strings"
@@ -42,12 +41,11 @@ func TestControlsSuitTheRunsState(t *testing.T) {
 
 func TestAnExecCanOnlyBeStopped(t *testing.T) {
 	withModels(t, func(b *harness) {
-		output := "/state/exec/" + rand.Text()
-		c := b.open(api.Run{State: api.Running, Output: output}).Controls()
+		c := b.open(api.Run{State: api.Running, Foreground: true}).Controls()
 		b.want(c.Pause.Label+c.Cancel.Label, "Stop")
 		a := &api.Attempt{Run: 1, Task: api.Task{Values: map[string]string{"command": "python fit.py"}}}
 		b.want(b.Monitor.AttemptName(a), "python fit.py")
-		c = b.open(api.Run{State: api.Failed, Output: output}).Controls()
+		c = b.open(api.Run{State: api.Failed, Foreground: true}).Controls()
 		b.want(c.Retry.Label+c.Again.Label, "")
 	})
 }

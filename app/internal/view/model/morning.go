@@ -56,7 +56,7 @@ func (m *Morning) load(alerts []api.Alert) {
 		for _, r := range runs {
 			paused := func(a api.Alert) bool { return a.Kind == api.AlertPaused && a.Run == r.ID }
 			switch {
-			case view.Foreground(r) && r.State != api.Failed:
+			case r.Foreground && r.State != api.Failed:
 			case r.State.Ended() && r.Ended.After(m.Since), !r.State.Ended() && troubles(r) > seen[int(r.ID)],
 				r.State == api.Paused && slices.ContainsFunc(alerts, paused):
 				m.addRun(r)
@@ -81,7 +81,7 @@ func (m *Morning) addRun(r api.Run) {
 	text := view.Join(view.RunName(r)+" "+view.Outcome(r), view.Tally(r.Counts), reason)
 	why := show("See why", OverviewTab)
 	switch {
-	case view.Foreground(r):
+	case r.Foreground:
 		m.add(Bad, text, why)
 	case r.State == api.Paused:
 		m.add(Mark(r.State), text, why, view.Action{Label: "Resume", Do: func() { m.Runs.control(r.ID, api.Resume) }})

@@ -9,7 +9,7 @@ import (
 
 // TaskName returns what sets a task of the run apart, in full and in brief.
 func (v *OpenRun) TaskName(t api.Task) (name, brief string) {
-	if view.Foreground(v.Run) {
+	if v.Run.Foreground {
 		return t.Values["command"], t.Values["command"]
 	}
 	// A key that changes slowly looks constant on one screen, so the run's first and last tasks count too.

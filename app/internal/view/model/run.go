@@ -82,7 +82,7 @@ func (v *OpenRun) Controls() (c Controls) {
 	action := func(label, tip string, a api.Action) view.Action {
 		return view.Action{Label: label, Tip: tip, Do: func() { v.Runs.control(run.ID, a) }}
 	}
-	if view.Foreground(run) {
+	if run.Foreground {
 		// The command belongs to its caller's terminal, so it can only be ended from here.
 		if !run.State.Ended() {
 			c.Cancel = v.stop("The command is ended, and its caller sees it fail.")
@@ -138,7 +138,7 @@ func (v *OpenRun) Alert() Notice {
 	switch {
 	case run.State.Ended() && !slices.Contains([]Tab{OverviewTab, TasksTab, ReportTab}, v.Monitor.Tab):
 		// The other tabs need the room, and the header says how the run ended.
-	case view.Foreground(run):
+	case run.Foreground:
 		return notice(Mark(run.State), run.Reason)
 	case timedOut(failed):
 		return notice(Bad, fmt.Sprintf("Task %s %s.", failed.Name(), failed.Reason), v.raise(failed.Timeout))

@@ -38,7 +38,7 @@ func (r *Runs) Retry(run api.Run) view.Action {
 
 // PanelTitle is the name by which the sidebar knows a run's panel.
 func (r *Runs) PanelTitle(run api.Run) string {
-	if view.Foreground(run) {
+	if run.Foreground {
 		return "drover exec"
 	}
 	if p, found := r.Library.panel(run.Panel); found {
@@ -53,7 +53,7 @@ func (r *Runs) Again(run api.Run) view.Action {
 		ask(r.App, r.Client.Submit, api.Submission{Source: r.sourceOf(report)}, r.Monitor.Show)
 	}
 	const tip = "Start a new run with the same settings, in a new folder. This one stays as it is"
-	do := view.If(!view.Foreground(run), func() { ask(r.App, r.Client.Report, run.ID, submit) })
+	do := view.If(!run.Foreground, func() { ask(r.App, r.Client.Report, run.ID, submit) })
 	return view.Action{Label: "Start over", Tip: tip, Do: do}
 }
 
@@ -70,7 +70,7 @@ func (r *Runs) Edit(run api.Run) view.Action {
 		file := newRunFile(r.App, "Edit "+view.RunName(run), r.sourceOf(report))
 		r.Page, file.Redo = file, &Redo{Of: run}
 	}
-	do := view.If(!view.Foreground(run), func() { ask(r.App, r.Client.Report, run.ID, open) })
+	do := view.If(!run.Foreground, func() { ask(r.App, r.Client.Report, run.ID, open) })
 	return view.Action{Label: "Edit and run", Do: do}
 }
 
@@ -89,7 +89,7 @@ func (r *Runs) Export(run api.Run) {
 // Menu offers all that can be done with a run.
 func (r *Runs) Menu(run api.Run) []view.Action {
 	remove := view.Action{Label: "Delete from History", Do: view.If(run.State.Ended(), func() { r.remove(run) })}
-	if view.Foreground(run) {
+	if run.Foreground {
 		return []view.Action{remove}
 	}
 	return []view.Action{
@@ -107,7 +107,7 @@ func (r *Runs) Menu(run api.Run) []view.Action {
 
 func (r *Runs) remove(run api.Run) {
 	text := "It leaves History."
-	if !view.Foreground(run) {
+	if !run.Foreground {
 		text += " Its files stay in " + run.Output
 	}
 	r.confirm("Delete "+view.RunName(run)+"?", text, "Delete", func() {

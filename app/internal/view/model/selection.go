@@ -118,7 +118,7 @@ func (s *Selection) Menu(t api.Task) []view.Action {
 		c := api.Control{Run: s.Run.ID, Action: a, Step: t.Step, Tasks: []int{t.Index}}
 		return view.If(ok, func() { ask(s.App, s.Client.Control, c, nil) })
 	}
-	if view.Foreground(s.Run) {
+	if s.Run.Foreground {
 		return []view.Action{{Label: "Copy the command", Do: func() { s.Copy(t.Values["command"], "the command") }}}
 	}
 	folder := path.Join(s.Run.Output, t.Dir())
@@ -142,7 +142,7 @@ func (s *Selection) openers(t api.Task) []view.Action {
 // Notes says why the selected task waits, failed or is in doubt, and gives the worker's advice.
 func (s *Selection) Notes() []Notice {
 	t := s.task
-	if view.Foreground(s.Run) {
+	if s.Run.Foreground {
 		return []Notice{notice(Info, "This is a drover exec: its output goes to the terminal that started it.")}
 	}
 	why := notice(Mark(t.State), view.Join(t.Reason, t.Warning))

@@ -13,7 +13,7 @@ import (
 // WebPage offers the run as a web page. The one in its folder stays fresh, and a saved one can be sent to someone.
 func (v *OpenRun) WebPage() []view.Action {
 	pager, can := v.Client.(api.Pager)
-	if !can || view.Foreground(v.Run) {
+	if !can || v.Run.Foreground {
 		return nil
 	}
 	id, file := v.Run.ID, filepath.Join(v.Run.Output, "report.html")

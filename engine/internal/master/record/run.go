@@ -68,6 +68,8 @@ type RunRow struct {
 	LastStep int    `cbor:",omitempty"`
 	// KeepFiles is as in [api.Redo], until the run ends.
 	KeepFiles bool `cbor:",omitempty"`
+	// Foreground is set if the order has a caller, and outlasts the order.
+	Foreground bool `cbor:",omitempty"`
 	// MostAtOnce is the most slots that it has had.
 	MostAtOnce int `cbor:",omitempty"`
 	// FailuresSeen is the number of failed tasks that do not count towards max_failures, since the user went on.

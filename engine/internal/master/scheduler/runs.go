@@ -67,7 +67,8 @@ func (rs *Runs) Submit(sub Submission) api.RunID {
 	s, job := rs.s, sub.Order.Job
 	s.head.LastRun++
 	r := rs.add(&record.Run{Order: sub.Order, RunRow: record.RunRow{
-		ID: s.head.LastRun, Name: job.Name, Panel: job.Panel, Profile: job.Profile, Output: sub.Output,
+		Foreground: sub.Order.Caller != nil,
+		ID:         s.head.LastRun, Name: job.Name, Panel: job.Panel, Profile: job.Profile, Output: sub.Output,
 		Submitted: s.clock.wall, Environment: sub.Environment, Own: job.Timeouts, Watching: job.Watch != nil,
 		Warning: withDoubts("", job.Doubts...),
 	}})

@@ -25,7 +25,7 @@ type Activity struct {
 func Summary(row record.RunRow, order *record.Order, a Activity) api.Run {
 	s := api.Run{
 		ID: messages.WholeRun(row.ID), Name: row.Name, State: stateOf(row, order, a),
-		Output: row.Output, Panel: row.Panel, Profile: row.Profile,
+		Output: row.Output, Panel: row.Panel, Profile: row.Profile, Foreground: row.Foreground,
 		Reason: row.Reason, Warning: row.Warnings(), Watching: row.Watching && !row.LastScan, Counters: row.Counters,
 		Submitted: row.Submitted, Started: row.Started, Ended: row.Ended,
 		Counts: a.Counts, Progress: a.Progress, TimeLeft: a.TimeLeft, SharingNote: sharingNote(row),
