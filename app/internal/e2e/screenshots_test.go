@@ -6,14 +6,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"drover/app/internal/rig"
 	"drover/app/internal/rig/desk"
-	"drover/app/internal/view"
 	"drover/app/internal/window/inspect"
 	"drover/engine/api"
 	"drover/engine/gputest"
@@ -130,6 +128,12 @@ func TestScreenshotsOfSteps(t *testing.T) {
 	s.shoot("redo")
 	s.Click("Settings", "General", "Dark", "Monitor", "Gallery")
 	s.shoot("gallery")
+	s.Tap(s.Item(inspect.Picture, "Thumbnail 3"))
+	s.See("full resolution")
+	s.shoot("viewer")
+	s.Click("steps/motion/3/corrected_micrographs.star")
+	s.Item(inspect.Button, "Block")
+	s.shoot("star")
 
 	s.Close()
 	s.Process.Wait()
@@ -138,13 +142,6 @@ func TestScreenshotsOfSteps(t *testing.T) {
 	s.Window = s.Open()
 	s.See("While you were away")
 	s.shoot("morning")
-	card, _ := view.Find(s.Screen().Items, func(i inspect.Item) bool { return strings.HasPrefix(i.Name, "Thumbnail") })
-	s.Tap(card)
-	s.See("full resolution")
-	s.shoot("viewer")
-	s.Click(filepath.Dir(card.Value) + "/corrected_micrographs.star")
-	s.Item(inspect.Button, "Block")
-	s.shoot("star")
 }
 
 // sweep is a run with a straggler, failures and a timeout that nears.
