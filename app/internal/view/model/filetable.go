@@ -99,13 +99,13 @@ func (t *FileTable) fetch(r *Results, into *async.Value[pageKey, filePage], key 
 	return page
 }
 
-// shownBlock is the longest, until the user picks one.
+// shownBlock is the last of the longest, until the user picks one.
 func (t *FileTable) shownBlock() (at int) {
 	if t.picked > 0 {
 		return min(t.picked, len(t.Blocks)) - 1
 	}
 	for i, b := range t.Blocks {
-		if b.Rows > t.Blocks[at].Rows {
+		if b.Rows >= t.Blocks[at].Rows {
 			at = i
 		}
 	}
