@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"image"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -35,11 +36,14 @@ func startSession(w *desk.Window) {
 	w.Item(inspect.Button, "Stop watching")
 }
 
+// movieName is as long as those that a microscope gives.
+const movieName = "FoilHole_284139%02d_Data_28409911_20260314_221407_fractions"
+
 // writeMovies writes those of a session's 30 movies from one number up to another. Three drift, and one is corrupt.
 func writeMovies(r *rig.Rig, from, to int) {
 	kinds := map[int]rig.Movie{2: rig.DriftingMovie, 9: rig.CorruptMovie, 11: rig.DriftingMovie, 23: rig.DriftingMovie}
 	for i := from; i < to; i++ {
-		r.WriteMovie(fmt.Sprintf("movies/m%02d.%s", i, []string{"mrc", "tif"}[i%2]), kinds[i])
+		r.WriteMovie(fmt.Sprintf("movies/"+movieName+".%s", i, []string{"mrc", "tif"}[i%2]), kinds[i])
 	}
 }
 
@@ -66,7 +70,7 @@ func TestWindowRunsAMicroscopeSession(t *testing.T) {
 	good := lists(26)
 	particles := extractParticles(d.Rig, run)
 	for _, name := range good {
-		if !strings.Contains(particles, name+".mrcs") || slices.Contains([]string{"02", "09", "11", "23"}, name[len(name)-2:]) {
+		if !strings.Contains(particles, name+".mrcs") || regexp.MustCompile(`(02|09|11|23)_Data`).MatchString(name) {
 			t.Errorf("%s is a bad movie, or RELION took no particle from it", name)
 		}
 	}
@@ -77,7 +81,7 @@ func TestWindowRunsAMicroscopeSession(t *testing.T) {
 
 	w.Click("Gallery")
 	w.Tap(w.Item(inspect.Picture, "Thumbnail 2"))
-	w.Item(inspect.Picture, "steps/motion/2/2_m02.mrc")
+	w.Item(inspect.Picture, fmt.Sprintf("steps/motion/2/2_"+movieName+".mrc", 2))
 
 	w.Click("Leaderboard")
 	release := dragCutoff(w, 0.99)
