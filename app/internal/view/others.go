@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"drover/engine/api"
@@ -25,7 +26,7 @@ func (t *Tile) Others() []api.Process {
 func Owner(p api.Process, now time.Time) string {
 	var since, memory string
 	if !p.Since.IsZero() {
-		since = "since " + When(p.Since, now)
+		since = "since " + strings.TrimPrefix(When(p.Since, now), "today ")
 	}
 	if p.Memory != nil {
 		memory = units.FormatSize(*p.Memory)

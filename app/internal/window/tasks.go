@@ -49,7 +49,7 @@ func taskColumns(f *Frame, m *model.Tasks, wide bool) []kit.Column {
 		sorted(api.ByProgress, kit.Column{Title: "Progress", Width: 80, Flex: 0.25}),
 		sorted(api.ByElapsed, kit.Column{Title: "Time", Width: 52, Right: true}),
 		sorted(api.ByAttempts, kit.Column{Title: "Tries", Width: 34, Right: true}),
-		sorted(api.ByWorker, kit.Column{Title: "Where", Width: 70, Flex: 0.4}),
+		sorted(api.ByWorker, kit.Column{Title: "Where", Width: 90, Flex: 0.4}),
 		{Title: "Host memory", Width: memory},
 		{Title: "Detail", Width: 60, Flex: 2.2},
 	}
@@ -102,7 +102,7 @@ func drawTaskRow(f *Frame, cells []Rect, t api.Task, wide bool) {
 	f.Text(cells[4], view.Elapsed(t), f.Small().Right())
 	if wide {
 		f.Text(cells[5], strconv.Itoa(t.Attempts), f.Small().Right())
-		f.Text(cells[6], view.Place(t), f.Small())
+		f.Text(cells[6], view.Place(t), f.Small().Middle())
 		f.Text(cells[7], view.HostMemory(t), f.Small())
 		f.Text(cells[8], view.Detail(t), f.Small().In(f.Colors.Text))
 	}

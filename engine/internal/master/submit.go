@@ -209,7 +209,7 @@ func (s *submissions) preview(_ context.Context, q api.Submission) (api.Preview,
 	}
 	_ = s.library.reload(job.Panel) // a submission reports what is wrong there
 	err = s.loop.do(func() error {
-		p.PeakGPUMemory, p.ShortLimit = s.loop.s.Read.Peak(job.Panel), s.loop.s.Read.ShortLimit(job)
+		p.PeakGPUMemory, p.ShortLimit = s.loop.s.Read.Peak(job), s.loop.s.Read.ShortLimit(job)
 		return nil
 	})
 	return p, err

@@ -67,8 +67,9 @@ type Panel struct {
 	// Programs holds the rates of each recent program, the latest first. The list
 	// is replaced, never changed.
 	Programs []Program `cbor:",omitempty"`
-	// Peak is the most GPU memory that a task of the latest run used.
+	// Peak is the most GPU memory that a task of the latest run used, and PeakOf that run's program, if it is known.
 	Peak    int64
+	PeakOf  string `cbor:",omitempty"`
 	Closest map[timeouts.Name]Call
 }
 

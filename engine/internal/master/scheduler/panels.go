@@ -66,7 +66,8 @@ func (ps panels) rates(panel, program string) (rates map[string]float64, relativ
 // learn keeps what an ending run has shown, for the next run of its program.
 func (ps panels) learn(r *run) {
 	if r.Peak > 0 {
-		ps.edit(r.Panel).Peak = r.Peak
+		p := ps.edit(r.Panel)
+		p.Peak, p.PeakOf = r.Peak, r.estimate.program
 	}
 	speeds, program := r.estimate.speeds(), ps.program(r.Panel, r.estimate.program)
 	timed := len(r.Work) > 0 && speeds.Known()

@@ -224,8 +224,14 @@ func (rd Reader) Timeouts(scope api.Scope) ([]api.Timeout, error) {
 	return view.Timeouts(s.Timeouts.stack(scope.Panel, nil), runs, s.panels.get(scope.Panel)), nil
 }
 
-// Peak is the most GPU memory that a task of the panel's latest run has used.
-func (rd Reader) Peak(panel string) int64 { return rd.s.panels.get(panel).Peak }
+// Peak is the most GPU memory that a task of the panel's latest run has used, if that ran the job's program.
+func (rd Reader) Peak(job *runfile.Job) int64 {
+	p := rd.s.panels.get(job.Panel)
+	if p.PeakOf != "" && p.PeakOf != programOf(job) && len(job.Steps) == 0 {
+		return 0
+	}
+	return p.Peak
+}
 
 // A Holder is the attempt whose files count as a task's.
 type Holder struct {
