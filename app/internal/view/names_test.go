@@ -24,6 +24,8 @@ func TestNamesShowWhatDiffers(t *testing.T) {
 		{sweep("1", "0.1"), sweep("2", "1e-3"), "seed=2 lr=1e-3", "seed=2 lr=1e-3"},
 		{row("1"), row("2"), "dose=2", "dose=2"},
 		{file("/in/FoilHole_001_fractions.tif"), file("/in/FoilHole_002_fractions.tif"), "FoilHole_002_fractions.tif", "…002…"},
+		{file("/in/Hole_01_Data_2214_frames.tif"), file("/in/Hole_02_Data_2215_frames.mrc"), "Hole_02_Data_2215_frames.mrc", "…02…2215…mrc"},
+		{file("/in/sample_b.tif"), file("/in/sample_b_redone.tif"), "sample_b_redone.tif", "…redone.tif"},
 		{file("/in/day1/m.tif"), file("/in/day2/m.tif"), "day2/m.tif", "day2…"},
 		{file("/in/a.tif"), file("/in/a.tif"), "a.tif", "a.tif"},
 	} {

@@ -71,7 +71,12 @@ func drawCard(f *Frame, r Rect, g *model.Gallery, row *leaderboard.Row) {
 	r = r.Inset(6, 6)
 	drawThumbnail(f, r.SplitTop(r.W, 4), g, row)
 	r = r.Inset(2, 0)
-	f.Text(r.CutTop(19), view.TaskName(api.Task{Index: row.Index, Label: row.Label}), f.Small().In(f.Colors.Text).Middle())
+	caption, style := view.TaskName(api.Task{Index: row.Index, Label: row.Label}), f.Small().In(f.Colors.Text).Middle()
+	if f.Width(caption, style.Font) > r.W {
+		_, brief := g.TaskName(row.Task())
+		caption = view.TaskName(api.Task{Index: row.Index, Label: brief})
+	}
+	f.Text(r.CutTop(19), caption, style)
 	line := r.CutTop(22)
 	if row.Way != nil {
 		drawStages(f, line.CutRight(min(stagesWidth(len(row.Way)), line.W-84)), &g.Selection, row)

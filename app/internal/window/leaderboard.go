@@ -32,7 +32,7 @@ func drawLeaderboard(f *Frame, r Rect, b *model.Leaderboard) {
 	if b.Partial() {
 		f.TextLeft(&row, "The first "+view.Count(model.MaxBoardTasks, "row")+".", f.Small().In(f.Colors.Warn))
 	}
-	f.Text(row, b.Verdict, f.Small().In(f.Colors.Text))
+	f.Text(row, b.Verdict, f.Small().In(f.Colors.Text).Middle())
 	if b.Chart.Shown() != model.NoChart {
 		drawChart(f, f.DivideRight(&r, "Divider beside the plot", float32(int(r.W*0.42)), gap), b)
 	}
@@ -76,7 +76,10 @@ func drawStanding(f *Frame, cell Rect, row *leaderboard.Row, c leaderboard.Colum
 		drawState(f, cell, row.State, row.Warned)
 		f.Tip(cell, view.InStep(row.Step, cmp.Or(row.Reason, text)))
 	case c.Kind == leaderboard.Value:
-		f.Text(cell, text, f.Body())
+		f.Text(cell, text, f.Body().Middle())
+		if whole := row.Text(c); whole != text {
+			f.Tip(cell, whole)
+		}
 	case c.Kind == leaderboard.Note:
 		f.Text(cell, text, f.Small())
 	case row.Diverged(c):

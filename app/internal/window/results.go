@@ -59,7 +59,7 @@ func drawTree(f *Frame, r Rect, m *model.Results) {
 	f.Button(top.CutRight(28), tool(folder.Label, theme.FolderOpenIcon(), folder.Do))
 	f.Button(top.CutLeft(26), tool("Previous task", theme.NavigateBackIcon(), m.Step(-1)))
 	f.Button(top.CutLeft(26), tool("Next task", theme.NavigateNextIcon(), m.Step(1)))
-	f.Text(top.Inset(4, 0), "Task "+view.TaskName(m.Task), f.Body().Middle())
+	f.Text(top.Inset(4, 0), "Task "+m.BriefName(m.Task), f.Body().Middle())
 	r = r.Inset(1, 4)
 	branch := func(i int, y float32) { drawBranch(f, Rect{X: r.X, Y: y, W: r.W, H: model.TreeRow}, m, t.Rows[i]) }
 	f.Grid(r, &t.Scroll, kit.Grid{Name: "Files", Count: len(t.Rows), Across: 1, Pitch: model.TreeRow, Item: branch})

@@ -43,7 +43,7 @@ func TestCellsLeaveOutTheFolderThatAllShare(t *testing.T) {
 		"/in/": {"/in/a/1.tif", "/in/ab/1.tif"}, "/in/a/": {"/in/a/1.tif"}, "": {"/in/a", "b"}, "/": {"/in/a", "/in"},
 	} {
 		rows := view.Map(paths, func(p string) *leaderboard.Row { return &leaderboard.Row{Values: map[string]string{"k": p}} })
-		if got := sharedFolder(rows, "k"); got != want {
+		if got := strings.TrimSuffix(rows[0].Values["k"], spreadOf(rows, "k").Whole(rows[0].Values["k"])); got != want {
 			t.Errorf("%v share %q, want %q", paths, got, want)
 		}
 	}

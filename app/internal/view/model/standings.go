@@ -1,11 +1,11 @@
 package model
 
 import (
-	"path"
 	"slices"
 	"strings"
 
 	"drover/app/internal/leaderboard"
+	"drover/app/internal/view"
 	"drover/engine/api"
 )
 
@@ -32,8 +32,8 @@ type Standings struct {
 	rows     map[int]*leaderboard.Row
 	// leaders are the first rows that are not rejected.
 	leaders []*leaderboard.Row
-	// folders holds, for a key whose values are paths, the folder that all share. Its cells leave that out.
-	folders map[string]string
+	// spreads holds what the values of a key share, if they are paths or long. Its cells leave that out.
+	spreads map[string]*view.Spread
 }
 
 func arrange(t leaderboard.Table, how arrangement) (leaderboard.Table, leaderboard.Order) {
@@ -54,9 +54,9 @@ func standingsOf(tasks leaderboard.Table, how arrangement, stamp uint64) Standin
 	if len(s.Table.Metrics) > 0 {
 		s.bringForward(leaderboard.Column{Kind: leaderboard.Metric, Name: s.Table.Metrics[0]})
 	}
-	s.folders = map[string]string{}
+	s.spreads = map[string]*view.Spread{}
 	for _, key := range s.Table.Keys {
-		s.folders[key] = sharedFolder(s.Table.Rows, key)
+		s.spreads[key] = spreadOf(s.Table.Rows, key)
 	}
 	s.Widest = make([]string, len(s.Columns))
 	for at, row := range s.Table.Rows {
@@ -77,25 +77,30 @@ func standingsOf(tasks leaderboard.Table, how arrangement, stamp uint64) Standin
 	return s
 }
 
+// longValue is the length from which a value would push the metrics out of sight.
+const longValue = 24
+
 // Text is a cell as it is shown.
 func (s *Standings) Text(row *leaderboard.Row, c leaderboard.Column) string {
-	if c.Kind != leaderboard.Value {
-		return row.Text(c)
+	text, spread := row.Text(c), s.spreads[c.Name]
+	if c.Kind != leaderboard.Value || spread == nil {
+		return text
 	}
-	return strings.TrimPrefix(row.Text(c), s.folders[c.Name])
+	if whole := spread.Whole(text); len(whole) < longValue {
+		return whole
+	}
+	return spread.Brief(text)
 }
 
-func sharedFolder(rows []*leaderboard.Row, key string) (folder string) {
-	if len(rows) == 0 || !strings.HasPrefix(rows[0].Values[key], "/") {
-		return ""
+func spreadOf(rows []*leaderboard.Row, key string) *view.Spread {
+	if len(rows) == 0 || len(rows[0].Values[key]) < longValue && !strings.HasPrefix(rows[0].Values[key], "/") {
+		return nil
 	}
-	folder = rows[0].Values[key]
+	var spread view.Spread
 	for _, row := range rows {
-		for value := row.Values[key]; folder != "" && (value == folder || !strings.HasPrefix(value, folder)); {
-			folder, _ = path.Split(strings.TrimSuffix(folder, "/"))
-		}
+		spread.Learn(row.Values[key])
 	}
-	return folder
+	return &spread
 }
 
 // bringForward keeps many values from pushing the main metric out of sight, and many metrics a mean's note.
