@@ -161,6 +161,7 @@ func TestAWatchedArrayIsTakenOnlyWhenItIsWhole(t *testing.T) {
 	r.Write("in/whole.mrc", movie)
 	run := r.Submit("command = 'wc -c < {{f}} >> sizes'\ntasks.f = { glob = 'in/*', watch = true, settle = '0.1s' }")
 	r.Await(run, "the whole one is done", succeeded(1))
+	r.Await(run, "it names the others", func(run rig.Run) bool { return strings.Contains(run.Reason, "late.mrc and 1 more") })
 	r.Write("in/late.mrc", movie)
 	r.OK("stop-watching", run.Arg())
 	run = wantSuccess(r, run)

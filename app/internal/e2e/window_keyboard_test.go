@@ -57,6 +57,18 @@ func unreachedByTab(w *desk.Window) (names []string) {
 	return names
 }
 
+func TestAMenuThatWasClickedOpenTakesKeys(t *testing.T) {
+	w := newDesk(t).Open()
+	w.Click("Add a panel")
+	w.Item(inspect.Button, "New panel")
+	w.Press("Escape")
+	w.Expect("the menu has closed", func(s desk.Screen) bool { return !s.Menu })
+	w.Click("Add a panel")
+	w.Item(inspect.Button, "New panel")
+	w.Press("Down", "Return")
+	w.Item(inspect.Button, "Discard")
+}
+
 func TestTheKeyboardReachesEveryControl(t *testing.T) {
 	d := newDesk(t)
 	d.GPUs(gputest.Cards(2)...)

@@ -207,4 +207,16 @@ func TestWindowExtendsASimulation(t *testing.T) {
 	w.Item(inspect.Button, "Overview")
 	wantSuccess(d.Rig, run)
 	wantText(t, d.Read(run.Output+"/tasks/0/stderr.log"), "continuing from step 20,")
+
+	// The panel's own form leads there too.
+	w.Click("GROMACS MD", "Run")
+	w.Item(inspect.Button, "Overview")
+	second := wantSuccess(d.Rig, runNumber(3))
+	w.Click("GROMACS MD")
+	w.Fill("Length (ns)", "0.0002")
+	w.Click("Change that run", "Go on in the same folders")
+	w.See("Runs 1 task, in about")
+	w.Click("Redo")
+	w.Item(inspect.Button, "Overview")
+	wantText(t, d.Read(wantSuccess(d.Rig, second).Output+"/tasks/0/stderr.log"), "continuing from step 50,")
 }

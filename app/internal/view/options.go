@@ -67,8 +67,8 @@ func ProposeName(p *panel.Panel, values map[string]string, dir string) string {
 		}
 	}
 	// Long file names differ mostly at their ends.
-	if letters := []rune(input); len(letters) > 30 {
-		input = string(letters[:10]) + "…" + string(letters[len(letters)-19:])
+	for len(input) > 40 && strings.ContainsAny(input, "_- ") {
+		input = input[strings.IndexAny(input, "_- ")+1:]
 	}
 	return strings.TrimSpace(name + " " + strings.Trim(input, "./"))
 }

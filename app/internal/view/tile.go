@@ -104,7 +104,12 @@ func (t *Tile) Company() string {
 }
 
 // Subtitle is shown beside a GPU's name: its other users, or else its model.
-func (t *Tile) Subtitle() string { return cmp.Or(t.Company(), Model(t.GPU)) }
+func (t *Tile) Subtitle() string {
+	if t.GPU != nil && t.GPU.Off && len(t.Attempts) > 0 {
+		return "off once this ends"
+	}
+	return cmp.Or(t.Company(), Model(t.GPU))
+}
 
 func process(p api.Process) string {
 	if p.User == "" {

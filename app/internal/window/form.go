@@ -89,6 +89,7 @@ func drawLauncher(f *Frame, r Rect, l *model.Launcher) {
 			return
 		}
 		drawPreview(f, col, l)
+		drawAdvice(f, col, l.RedoAdvice())
 		drawPlan(f, col, l)
 	})
 }

@@ -35,6 +35,7 @@ func (r runWork) watchInputs() {
 	v := r.run
 	own := []string{v.Output, collect.Dir(v.Order.Job, v.Output)}
 	config := watch.Config{Order: v.Order, Poller: r.poller, Stop: r.untilLastScan, Exclude: own}
+	config.Incomplete = func(note string) { r.answer(scheduler.Incomplete{Note: note}) }
 	var sieve collect.Sieve
 	err := watch.Glob(r.untilStop, config, func(growth record.Growth) {
 		// The user may revise the job at any moment.

@@ -103,6 +103,8 @@ func (b *Leaderboard) MeanMenu() []view.Action {
 // RowsName says what the rows are.
 func (v *OpenRun) RowsName(over string) string {
 	switch {
+	case over == "index":
+		return "Mean over copies"
 	case over != "":
 		return "Mean over " + over
 	case v.Run.Steps != nil:

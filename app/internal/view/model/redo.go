@@ -40,6 +40,16 @@ func (r *Redo) Ways() []view.Action {
 	}
 }
 
+// RedoAdvice offers to change a run that has the name which this one would get, and so the same program and input.
+func (l *Launcher) RedoAdvice() Notice {
+	last, found := view.Find(l.Overview.Runs, func(r api.Run) bool { return r.Name == l.Preview.Name })
+	if !found || l.Redo != nil || !last.State.Ended() {
+		return Notice{}
+	}
+	text := "Run starts anew. To extend " + view.RunName(last) + ", or to keep what it has done, change it instead."
+	return notice(Info, text, view.Action{Label: "Change that run", Do: func() { l.Redo = &Redo{Of: last} }})
+}
+
 // redo previews bringing the past run up to date with a source, and has Run do that once the preview is there.
 func (l *Launcher) redo(source runfile.Source, sound bool) {
 	r := l.Redo

@@ -17,7 +17,7 @@ import (
 type Results struct {
 	*OpenRun
 	Task api.Task
-	// Chosen is the path that the user picked. Shown is that file or folder, or else the most telling picture.
+	// Chosen is the path that the user picked. Shown is that file or folder, or else the most telling picture or table.
 	Chosen string
 	Shown  preview.Entry
 	Tree   Tree
@@ -128,7 +128,20 @@ func (r *Results) choose() (shown preview.Entry, exact bool) {
 	if e, found := view.Find(slices.Concat(l.folders["results"], l.folders["merged"]), preview.Entry.IsPicture); found {
 		return e, false
 	}
+	if l.first.Path == "" {
+		return largestTable(l.folders[l.taskDir]), false
+	}
 	return l.first, false
+}
+
+// largestTable returns the last of the largest tables among the entries, if there is one.
+func largestTable(entries []preview.Entry) (largest preview.Entry) {
+	for _, e := range entries {
+		if !e.Dir && preview.IsTable(e.Name) && e.Size >= largest.Size {
+			largest = e
+		}
+	}
+	return largest
 }
 
 // Choose shows a file or a folder, and selects the task that it belongs to.

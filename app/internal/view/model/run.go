@@ -136,6 +136,8 @@ func (v *OpenRun) Alert() Notice {
 	run := v.Run
 	failed := v.Selection.firstFailed()
 	switch {
+	case run.State == api.Failed && run.Counts.Failed == 0 && !run.Foreground && run.Reason != "":
+		return notice(Bad, run.Reason) // no task shows the cause
 	case run.State.Ended() && !slices.Contains([]Tab{OverviewTab, TasksTab, ReportTab}, v.Monitor.Tab):
 		// The other tabs need the room, and the header says how the run ended.
 	case run.Foreground:

@@ -95,6 +95,10 @@ func (r *Runs) Menu(run api.Run) []view.Action {
 	return []view.Action{
 		r.Again(run),
 		r.Edit(run),
+		{Label: "Add values, or change it…", Do: func() {
+			r.Monitor.Show(run)
+			r.Monitor.Tab = TuneTab
+		}},
 		{Label: "Compare with another run", Do: func() { r.History.Compare(run) }},
 		{},
 		r.OpenFolder(run),

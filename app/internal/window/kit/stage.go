@@ -70,7 +70,14 @@ func NewStage(ctx context.Context, window fyne.Window) (*Stage, error) {
 	typ.Missing = s.findFont
 	s.fallbacks = fallbacks{blocks: map[rune]bool{}, files: map[string]bool{}}
 	window.SetPadded(false)
-	window.Canvas().SetOnTypedKey(func(e *fyne.KeyEvent) { s.press(Key{Name: e.Name}) })
+	window.Canvas().SetOnTypedKey(func(e *fyne.KeyEvent) {
+		// Fyne takes the focus from a menu at the end of the click that has opened it.
+		if s.menu.open() {
+			s.menu.TypedKey(e)
+		} else {
+			s.press(Key{Name: e.Name})
+		}
+	})
 	window.Canvas().AddShortcut(&fyne.ShortcutCopy{}, func(fyne.Shortcut) { s.press(Ctrl(fyne.KeyC)) })
 	window.SetOnDropped(s.drop)
 	return s, nil

@@ -22,6 +22,11 @@ func (q *Queue) Explain(t Task) string {
 	if seats := q.seats(t); len(seats) > 0 {
 		return q.explainChoice(t, seats)
 	}
+	if w := q.Workers; len(w) == 1 && q.gpusOn(w[0]) > 0 && w[0].FreeCPUs < q.cpus() {
+		if reasons := q.explainWorker(w[0], t); slices.Equal(reasons, []string{freeSlots(w[0])}) {
+			return "waits for a CPU slot, though a GPU has room; " + reasons[0]
+		}
+	}
 	var reasons []string
 	gpus := 0
 	for _, w := range q.Workers {
@@ -99,9 +104,13 @@ func (q *Queue) explainWorker(w *Worker, t Task) (reasons []string) {
 		return []string{lack}
 	}
 	if fitting >= n {
-		return []string{fmt.Sprintf("%s has %d of %s free", w.Name, max(w.FreeCPUs, 0), plural(w.CPUs, "CPU slot"))}
+		return []string{freeSlots(w)}
 	}
 	return reasons
+}
+
+func freeSlots(w *Worker) string {
+	return fmt.Sprintf("%s has %d of %s free", w.Name, max(w.FreeCPUs, 0), plural(w.CPUs, "CPU slot"))
 }
 
 func (g *GPU) describe(v verdict) string {

@@ -108,7 +108,7 @@ func TestWhereTasksGoAndWhyTheRestWait(t *testing.T) {
 		},
 		"CPU slots limit tasks on GPUs too": {
 			queue(2, runfile.Resources{GPUs: 1, CPUs: 3}, worker("a", 4, idle(2)...)),
-			"a0", "needs 1 GPU to itself; a has 1 of 4 CPU slots free",
+			"a0", "waits for a CPU slot, though a GPU has room; a has 1 of 4 CPU slots free",
 		},
 		"several GPUs come from one worker": {
 			queue(2, gpus(2, 0), worker("a", 8, idle(1)...), worker("b", 8, idle(2)...)),

@@ -91,6 +91,7 @@ func (workerJoined) event()    {}
 func (workerGone) event()      {}
 func (Listed) event()          {}
 func (Grown) event()           {}
+func (Incomplete) event()      {}
 func (WatchEnded) event()      {}
 func (Collected) event()       {}
 func (FilesGone) event()       {}

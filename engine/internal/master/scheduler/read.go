@@ -135,7 +135,7 @@ func waitOf(r *run) view.Wait {
 	tooOld := func(w *worker) bool { return w.available() && w.mayServe(r) && w.tooOldFor(r) }
 	w := view.Wait{
 		Parked: r.parking.parked(), Listing: r.job().Pending(), Unsplit: unsplit(r),
-		AwaitsFiles: r.Watching && r.Tasks.Count(waiting) == 0, LastScan: r.LastScan,
+		AwaitsFiles: r.Watching && r.Tasks.Count(waiting) == 0, LastScan: r.LastScan, Incomplete: r.whole().incomplete,
 		OldWorkers: slices.ContainsFunc(r.s.Fleet.workers, tooOld), LocalWorkerDue: localWorkerDue(r),
 		Profile: r.Profile, Launches: r.s.Fleet.launches, MemoryRetry: r.limit(timeouts.MemoryRetry),
 	}

@@ -50,6 +50,8 @@ type activity struct {
 	// asked holds the effects that have been issued and not answered.
 	asked     map[EffectKind]bool
 	tasksOver bool
+	// incomplete is the latest [Incomplete.Note].
+	incomplete string
 }
 
 // number is the id that users know.

@@ -21,6 +21,9 @@ type Grown struct {
 	StepWeights map[string][]float32
 }
 
+// Incomplete names the watched files that are shorter than their headers say, if there are any.
+type Incomplete struct{ Note string }
+
 // WatchEnded says that no more files will come.
 type WatchEnded struct{ Err error }
 
@@ -30,7 +33,7 @@ const maxChanges = 10
 func (w watching) hear(e Event) {
 	if _, is := e.(retried); is {
 		w.Watching = w.WatchInterrupted || w.job().Count() == 0
-		w.WatchInterrupted = false
+		w.WatchInterrupted, w.incomplete = false, ""
 	}
 	if !w.Watching {
 		return
@@ -42,6 +45,9 @@ func (w watching) hear(e Event) {
 		}
 	case Grown:
 		w.grown(e)
+	case Incomplete:
+		w.incomplete = e.Note
+		w.s.out.version++
 	case stopWatching:
 		w.LastScan = true
 		w.record()

@@ -78,6 +78,8 @@ type Wait struct {
 	MemoryRetry                time.Duration
 	// MaxRunning is set while that many tasks run.
 	MaxRunning int
+	// Incomplete names the watched files that are cut short.
+	Incomplete string
 }
 
 const heldByEarlierSteps = "waits for the steps before it"
@@ -95,6 +97,8 @@ func (w Wait) Reason() string {
 		return heldByEarlierSteps
 	case w.AwaitsFiles && w.LastScan:
 		return "waits for the last files to settle"
+	case w.AwaitsFiles && w.Incomplete != "":
+		return "waits for new files, and for the rest of " + w.Incomplete
 	case w.AwaitsFiles:
 		return "waits for new files"
 	case w.MaxRunning > 0:

@@ -31,6 +31,8 @@ type Config struct {
 	Exclude []string
 	// Stop ends when the user wants no more files.
 	Stop context.Context
+	// Incomplete, if set, hears which files have stopped growing short of their end, whenever that changes.
+	Incomplete func(note string)
 }
 
 // Glob calls found with each batch of finished files, which has no weights yet.
@@ -39,8 +41,13 @@ type Config struct {
 func Glob(ctx context.Context, c Config, found func(record.Growth)) error {
 	w := newWatcher(c, time.Now())
 	interval := min(max(w.Settle/4, 50*time.Millisecond), 500*time.Millisecond)
+	told := ""
 	report := func() bool {
 		batch := w.takeSettled(time.Now())
+		if note := w.incomplete(); note != told && c.Incomplete != nil {
+			told = note
+			c.Incomplete(note)
+		}
 		news := len(batch.Paths)+len(batch.Changed) > 0
 		if news {
 			found(batch)
@@ -190,6 +197,17 @@ func (w *watcher) takeSettled(now time.Time) (batch record.Growth) {
 		delete(w.growing, path)
 	}
 	return batch
+}
+
+func (w *watcher) incomplete() string {
+	if len(w.unfinished) == 0 {
+		return ""
+	}
+	first := filepath.Base(slices.Min(slices.Collect(maps.Keys(w.unfinished))))
+	if more := len(w.unfinished) - 1; more > 0 {
+		return fmt.Sprintf("%s and %d more, which are cut short", first, more)
+	}
+	return first + ", which is cut short"
 }
 
 // leftUnfinished names the files whose rest never came.
