@@ -22,7 +22,7 @@ func Outcomes(r api.Report, panel string) []Fact {
 	if r.Predicted != nil {
 		predicted = Time(*r.Predicted)
 	}
-	if r.Run.Foreground {
+	if r.Foreground {
 		r.Output = ""
 	}
 	return []Fact{
