@@ -68,7 +68,7 @@ func (l *loader) checkValues() {
 		s := j.preview(i)
 		s.at.Out = "/out/" + strconv.Itoa(i)
 		if j.Step != nil {
-			s.at.Inputs = slices.Repeat([]string{"/in/" + strconv.Itoa(i)}, len(j.Step.Inputs))
+			s.at.Inputs = new(slices.Repeat([]string{"/in/" + strconv.Itoa(i)}, len(j.Step.Inputs)))
 		}
 		t, err := j.Render(s.values, s.at)
 		// An earlier run may still write a file that is missing now.

@@ -65,7 +65,7 @@ const ownFolder = "\x00"
 func (j *Job) newFileFinder(values []string) *fileFinder {
 	f := &fileFinder{scope: &scope{job: j, values: values, at: Place{Out: ownFolder}}}
 	if j.Step != nil {
-		f.at.Inputs = slices.Repeat([]string{ownFolder}, len(j.Step.Inputs))
+		f.at.Inputs = new(slices.Repeat([]string{ownFolder}, len(j.Step.Inputs)))
 	}
 	return f
 }

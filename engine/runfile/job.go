@@ -308,8 +308,8 @@ type Place struct {
 	FirstGPU int
 	// Block is the task's part of [Job.Split].
 	Block Range
-	// Inputs has a path for each of [Step.Inputs].
-	Inputs []string
+	// Inputs has a path for each of [Step.Inputs]. It is a pointer so that places can be compared.
+	Inputs *[]string
 }
 
 // A Task is a job's templates filled in.

@@ -177,8 +177,8 @@ func (s *scope) value(r *ref) string {
 
 // input returns a path from an earlier step. Where the task has not been placed, that is its placeholder.
 func (s *scope) input(i int) string {
-	if i < len(s.at.Inputs) {
-		return s.at.Inputs[i]
+	if paths := s.at.Inputs; paths != nil && i < len(*paths) {
+		return (*paths)[i]
 	}
 	in := s.job.Step.Inputs[i]
 	if in.List {

@@ -139,10 +139,11 @@ func (r *runner) specFor(a *attempt, at site) (supervisor.Spec, error) {
 	if a.Block != nil {
 		place.Block = *a.Block
 	}
-	place.Inputs, err = a.stepInputs(at)
+	inputs, err := a.stepInputs(at)
 	if err != nil {
 		return supervisor.Spec{}, err
 	}
+	place.Inputs = &inputs
 	task, err := job.RenderAt(a.Values, place, at.copies())
 	if err != nil {
 		return supervisor.Spec{}, err

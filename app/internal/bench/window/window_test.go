@@ -59,7 +59,7 @@ func stop(w *desk.Window, run rig.Run) {
 func BenchmarkWindow(b *testing.B) {
 	var rows []row
 	b.Run("96", func(b *testing.B) { rows = append(rows, ninetySix(b, fleet(b, 12, 8))...) })
-	b.Run("leaderboard", func(b *testing.B) { rows = append(rows, withLeaderboard(b, fleet(b, 1, 8))...) })
+	b.Run("leaderboard", func(b *testing.B) { rows = append(rows, withLeaderboard(b, fleet(b, 12, 8))...) })
 	b.Run("stock", func(b *testing.B) { rows = append(rows, stockBars(b)) })
 	b.Run("1000", func(b *testing.B) {
 		w := fleet(b, 10, 100)
