@@ -25,8 +25,8 @@ func drawResults(f *Frame, r Rect, m *model.Results) {
 	drawTree(f, f.DivideLeft(&r, "Divider beside the files", float32(int(min(320, r.W*0.28))), gap), m)
 	f.Card(r)
 	if m.Shown.Path == "" {
-		f.Empty(r, "No picture yet", "Pictures that the tasks write into their {{out}} folder show here: MRC, TIFF, NPY, "+
-			"PNG and JPEG. Pick a STAR or CSV file to see its table, and any other to read it.")
+		f.Empty(r, "Pick a file on the left", "MRC, TIFF, NPY, PNG and JPEG files show as pictures, "+
+			"STAR and CSV files as tables, and all others as text.")
 		return
 	}
 	title := r.CutTop(36)

@@ -105,7 +105,7 @@ func drawPictureFacts(f *Frame, row Rect, p preview.Picture, shown preview.Patch
 	f.TextRight(&row, state, f.Small())
 	about := p.About
 	if shown.Low != shown.High {
-		about = view.Join(about, fmt.Sprintf("values %.4g to %.4g", shown.Low, shown.High))
+		about = view.Join(about, fmt.Sprintf("black at %.4g, white from %.4g", shown.Low, shown.High))
 	}
 	f.Text(row, about, f.Small())
 }

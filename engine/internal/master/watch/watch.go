@@ -217,7 +217,8 @@ func (w *watcher) leftUnfinished() error {
 	if len(paths) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%d stayed incomplete and went unprocessed, such as %s", len(paths), outputs.CutShort(paths[0]))
+	const text = "%d stayed incomplete and went unprocessed, such as %s; mend or remove it before you retry"
+	return fmt.Errorf(text, len(paths), outputs.CutShort(paths[0]))
 }
 
 func (w *watcher) idle(now time.Time) bool {
