@@ -129,7 +129,7 @@ func (r *Runs) AskToClose() {
 		r.desktop.Close()
 		return
 	}
-	const text = "Still under way: %s. They can go on in the background, and will be here when you open drover again."
+	const text = "Still under way: %s. The work can go on in the background, and will be here when you open drover again."
 	r.desktop.Ask("Close the window?", fmt.Sprintf(text, view.Count(live, "run")),
 		view.Action{Label: "Stop and close", Kind: view.Danger, Do: r.stopAndClose},
 		view.Action{Label: "Keep running", Kind: view.Primary, Do: r.desktop.Close})
