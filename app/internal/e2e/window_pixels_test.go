@@ -33,8 +33,8 @@ func TestWindowLooksTheSameOnOpenGL2(t *testing.T) {
 					return last != before && last == oldest.Pixels()
 				})
 			}
-			both("a form", func(w *desk.Window) { w.Resize(1920, 1080); w.Click("Command"); w.See("Copies") })
-			both("typed text", func(w *desk.Window) { w.Fill("Copies", "0"); w.See("below the least value") })
+			both("a form", func(w *desk.Window) { w.Resize(1920, 1080); w.Click("Command"); w.See("Values") })
+			both("typed text", func(w *desk.Window) { w.Fill("Command", "echo hello"); w.See("1 task") })
 			both("another size", func(w *desk.Window) { w.Resize(2016, 1206) })
 			both("the dark theme", func(w *desk.Window) { w.Click("Settings", "General", "Dark") })
 			both("a menu", func(w *desk.Window) { w.Click("Add a panel") })
