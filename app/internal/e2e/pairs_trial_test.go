@@ -162,7 +162,7 @@ func (t *trial) try() {
 	if t.change != nil {
 		t.script = slices.Insert(t.script, 0, "flock --shared "+t.Path("change")+" true")
 	}
-	if t.has("tasks.x.log", "tasks.x.uniform") {
+	if t.has("tasks.log.log", "tasks.uniform.uniform") {
 		t.keys["sample"] = "1"
 	}
 	text := t.text()

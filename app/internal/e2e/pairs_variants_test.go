@@ -52,6 +52,7 @@ func refusalOf(pair []string) string {
 		{"step", "collect.skip_existing", "steps do not skip_existing"},
 		{"max_running", "gang=true", "all tasks run at once"},
 		{"tune", merges + splits + "gang=true", "none can be stopped early"},
+		{"tune.over", splits, "over must name a key"},
 		{"command", "arguments", "stands for several words"},
 	} {
 		these, those := strings.Fields(refusal.these), strings.Fields(refusal.those)
@@ -108,7 +109,7 @@ func tuningVariants() []variant {
 		t.eachTask("the score", func(_ rig.Run, task api.Task) bool { return task.Metrics["score"] == 1 })
 	}
 	drawn := func(kind string, want ...string) func(*trial) {
-		return sets("tasks.x."+kind, "[1, 100]", sets("sample", "1"), func(t *trial) { t.inputs["{{x}}"] = want })
+		return sets("tasks."+kind+"."+kind, "[1, 100]", sets("sample", "1"), func(t *trial) { t.inputs["{{"+kind+"}}"] = want })
 	}
 	return []variant{
 		{name: "metric.name", group: "metric", apply: measured},
@@ -141,8 +142,12 @@ func changeVariants() []variant {
 	return []variant{
 		{name: "change=add", apply: func(t *trial) {
 			t.keys["tasks.extra"], t.inputs["{{extra}}"] = `["w", "x"]`, []string{"w", "x"}
+			splits := t.has("tasks.part.split", "tasks.part.split.step")
+			if splits {
+				t.keys["tasks.extra"], t.inputs["{{extra}}"] = `["w"]`, []string{"w"}
+			}
 			t.change = func(run rig.Run) {
-				if t.changes(t.has("tasks.part.split", "tasks.part.split.step") || t.keys["gang"] == "true", "add", run.Arg(), "extra=y") {
+				if t.changes(splits || t.keys["gang"] == "true", "add", run.Arg(), "extra=y") {
 					t.inputs["{{extra}}"] = []string{"w", "x", "y"}
 				}
 			}
@@ -397,7 +402,11 @@ func placingVariants() []variant {
 		})},
 		{name: "profile", apply: sets("profile", `"beside"`, reports("the profile", func(run rig.Run) bool {
 			return run.Profile == "beside"
-		}))},
+		}), func(t *trial) {
+			if t.has("resources.cpus") {
+				t.prints("{{cpus}} $OMP_NUM_THREADS", "2 8") // the profile's threads come first
+			}
+		})},
 	}
 	for _, strategy := range []string{"even", "weighted", "strongest"} {
 		all = append(all, variant{name: "strategy=" + strategy, apply: sets("strategy", strconv.Quote(strategy), func(t *trial) {
