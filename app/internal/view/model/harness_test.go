@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -45,6 +46,8 @@ advanced = true
 
 func withModels(t *testing.T, test func(b *harness)) {
 	dir := t.TempDir()
+	// The race detector itself can crash in a bubble (golang/go#78156). It also finds races on one thread.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		b := &harness{T: t, desk: &desk{}, queue: make(chan func(), 8)}
