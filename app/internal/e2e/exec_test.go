@@ -122,7 +122,8 @@ func TestSnakemakeGetsACardForEachJob(t *testing.T) {
 	rig.Need(t, "snakemake")
 	r := rig.New(t)
 	r.GPUs(gputest.Cards(2)...)
-	r.Export("PATH="+filepath.Dir(rig.Binary(r))+":"+r.Getenv("PATH"), "XDG_CACHE_HOME="+r.Path("cache"))
+	putDroverOnPath(r)
+	r.Export("XDG_CACHE_HOME=" + r.Path("cache"))
 	// mkdir fails if another job has the card.
 	r.Write("job.sh", `#!/bin/sh -e
 mkdir "card$CUDA_VISIBLE_DEVICES"; echo "$1 on $CUDA_VISIBLE_DEVICES"; sleep 0.2; rmdir "card$CUDA_VISIBLE_DEVICES"; exit $2`)
@@ -150,7 +151,7 @@ rule work:
 func TestTheManualsPythonExample(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	r.Export("PATH=" + filepath.Dir(rig.Binary(r)) + ":" + r.Getenv("PATH"))
+	putDroverOnPath(r)
 	_, script, _ := strings.Cut(r.Read(rig.Root(t)+"/docs/scripting.md"), "# drive.py")
 	script, _, _ = strings.Cut(script, "```")
 	wantText(t, r.Tool("env", "-C", r.Dir, "python3", "-c", script), "the best x is 0")

@@ -10,11 +10,15 @@ import (
 	"drover/engine/gputest"
 )
 
+func putDroverOnPath(r *rig.Rig) {
+	r.Export("PATH=" + filepath.Dir(rig.Binary(r)) + ":" + r.Getenv("PATH"))
+}
+
 // followJob does what a page of docs/jobs says to do in a terminal, and returns what that printed. It saves each block
 // that starts with its file's name, and runs the shell's blocks.
 func followJob(r *rig.Rig, page string) (printed string) {
 	r.Helper()
-	r.Export("PATH=" + filepath.Dir(rig.Binary(r)) + ":" + r.Getenv("PATH"))
+	putDroverOnPath(r)
 	text := r.Read(filepath.Join(rig.Root(r), "docs", "jobs", page+".md"))
 	for _, block := range regexp.MustCompile("(?s)```\\w+\n(?:# (\\S+)\n)?(.*?)```").FindAllStringSubmatch(text, -1) {
 		if name, body := block[1], block[2]; name != "" {

@@ -205,15 +205,7 @@ func (u *user) tune() {
 	for range 400 {
 		u.tick()
 		u.meddle()
-		for _, sw := range u.workers {
-			if u.oneIn(2) {
-				sw.speak()
-			}
-			if u.oneIn(2) {
-				sw.listen()
-			}
-		}
-		u.unsynced = append(u.unsynced, u.Flush())
+		u.exchange()
 		if u.oneIn(2) {
 			u.sync()
 			u.noteRecord()

@@ -79,15 +79,7 @@ func (p *pipeline) play() {
 	for range 400 {
 		p.tick()
 		p.meddle()
-		for _, sw := range p.workers {
-			if p.oneIn(2) {
-				sw.speak()
-			}
-			if p.oneIn(2) {
-				sw.listen()
-			}
-		}
-		p.unsynced = append(p.unsynced, p.Flush())
+		p.exchange()
 		if p.oneIn(2) {
 			p.sync()
 		}

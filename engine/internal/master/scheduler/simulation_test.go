@@ -65,6 +65,20 @@ type history struct {
 
 func (h *history) oneIn(n int) bool { return h.IntN(n) == 0 }
 
+// exchange has some of the workers speak and some listen, and leaves what comes of it unsynced.
+func (h *history) exchange() {
+	for _, sw := range h.workers {
+		if h.oneIn(2) {
+			h.heard = append(h.heard, sw.up.Ends...)
+			sw.speak()
+		}
+		if h.oneIn(2) {
+			sw.listen()
+		}
+	}
+	h.unsynced = append(h.unsynced, h.Flush())
+}
+
 func (h *history) play() {
 	if !h.gentle {
 		h.settings.Timeouts = timeouts.Values{timeouts.WorkerLost: time.Second, timeouts.MemoryRetry: time.Second}
@@ -78,16 +92,8 @@ func (h *history) play() {
 	for range 600 {
 		h.tick()
 		h.meddle()
-		for _, sw := range h.workers {
-			if h.oneIn(2) {
-				h.heard = append(h.heard, sw.up.Ends...)
-				sw.speak()
-			}
-			if h.oneIn(2) {
-				sw.listen()
-			}
-		}
-		if h.unsynced = append(h.unsynced, h.Flush()); h.oneIn(2) {
+		h.exchange()
+		if h.oneIn(2) {
 			h.sync()
 		}
 		h.checkBookings()
