@@ -167,6 +167,8 @@ func changeVariants() []variant {
 				whole := t.has("tasks.part.split", "tasks.part.split.step", "merge.file") || t.keys["gang"] == "true"
 				index := strconv.Itoa(run.Tasks[slices.IndexFunc(run.Tasks, isRunning)].Index)
 				if t.changes(whole, "stop", run.Arg(), index) {
+					// With the gate open, the attempt could do its work before the signal reaches it.
+					t.Await(run, "the task is stopped", func(run rig.Run) bool { return run.Counts.Stopped > 0 })
 					t.OK("retry", run.Arg(), index)
 				}
 			}
