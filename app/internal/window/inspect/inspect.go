@@ -57,6 +57,8 @@ type Screen struct {
 	// Menu is set while a menu is open. Otherwise Pointer is where the window last saw the pointer, in pixels.
 	Menu    bool `json:",omitempty"`
 	Pointer image.Point
+	// Held is set while the pointer's main button is down, outside text fields.
+	Held bool `json:",omitempty"`
 	Timings
 }
 

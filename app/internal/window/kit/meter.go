@@ -75,6 +75,7 @@ func (s *Stage) Screen() inspect.Screen {
 	top := s.top()
 	corner := bounds(top).Min
 	screen.Pointer = s.typ.Pixels(Rect{X: top.pointer.X, Y: top.pointer.Y}).Min.Add(corner)
+	screen.Held = top.held
 	for _, item := range top.frame.items {
 		item.Bounds = item.Bounds.Add(corner)
 		screen.Items = append(screen.Items, item)

@@ -69,7 +69,7 @@ func (s *sheet) MouseDown(e *desktop.MouseEvent) {
 		return
 	}
 	s.stage.window.Canvas().Unfocus()
-	s.pressed = s.find(e.Position, clickable)
+	s.held, s.pressed = true, s.find(e.Position, clickable)
 	if s.pressed != nil && s.pressed.Press != nil {
 		s.stage.act(func() { s.drag = s.pressed.Press(e.Position.X, e.Position.Y) })
 	}
@@ -80,7 +80,7 @@ func (s *sheet) MouseUp(e *desktop.MouseEvent) {
 	s.stage.meter.click()
 	s.endDrag()
 	spot := s.pressed
-	s.pressed = nil
+	s.held, s.pressed = false, nil
 	if spot != nil && spot.Tap != nil && spot.Rect.Contains(e.Position.X, e.Position.Y) {
 		s.stage.act(spot.Tap)
 	}

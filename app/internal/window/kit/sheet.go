@@ -32,6 +32,7 @@ type sheet struct {
 	objects          []fyne.CanvasObject
 
 	pointer  fyne.Position
+	held     bool
 	pressed  *Spot
 	drag     func(x, y float32)
 	tipTimer *time.Timer
