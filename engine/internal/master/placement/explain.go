@@ -22,22 +22,24 @@ func (q *Queue) Explain(t Task) string {
 	if seats := q.seats(t); len(seats) > 0 {
 		return q.explainChoice(t, seats)
 	}
-	if w := q.Workers; len(w) == 1 && q.gpusOn(w[0]) > 0 && w[0].FreeCPUs < q.cpus() {
-		if reasons := q.explainWorker(w[0], t); slices.Equal(reasons, []string{freeSlots(w[0])}) {
-			return "waits for a CPU slot, though a GPU has room; " + reasons[0]
-		}
-	}
-	var reasons []string
+	var reasons, slots []string
 	gpus := 0
 	for _, w := range q.Workers {
-		reasons = append(reasons, q.explainWorker(w, t)...)
-		gpus = max(gpus, q.gpusOn(w))
+		lacks, onlySlots := q.explainWorker(w, t)
+		if onlySlots && q.gpusOn(w) > 0 {
+			slots = append(slots, lacks...)
+		}
+		reasons, gpus = append(reasons, lacks...), max(gpus, q.gpusOn(w))
+	}
+	summary := q.needs(gpus, t) + q.hostNeeds(t)
+	if len(slots) > 0 {
+		summary, reasons = "waits for a CPU slot, though a GPU has room", slots
 	}
 	const most = 4
 	if len(reasons) > most {
 		reasons = append(reasons[:most], fmt.Sprintf("and %d more", len(reasons)-most))
 	}
-	return strings.Join(append([]string{q.needs(gpus, t) + q.hostNeeds(t)}, reasons...), "; ")
+	return strings.Join(append([]string{summary}, reasons...), "; ")
 }
 
 func (q *Queue) explainChoice(t Task, seats []Seat) string {
@@ -75,19 +77,20 @@ func (q *Queue) needs(gpus int, t Task) string {
 	return fmt.Sprintf("needs %s on each of %d GPUs", units.FormatSize(memory), gpus)
 }
 
-func (q *Queue) explainWorker(w *Worker, t Task) (reasons []string) {
+// explainWorker says why a worker cannot take the task, and whether CPU slots are all that it lacks.
+func (q *Queue) explainWorker(w *Worker, t Task) (reasons []string, onlySlots bool) {
 	if w.ID == t.Avoid {
-		return []string{"it failed on " + w.Name}
+		return []string{"it failed on " + w.Name}, false
 	}
 	if w.Suspect && t.Suspect {
-		return []string{w.Name + " runs another task that was there when workers were lost"}
+		return []string{w.Name + " runs another task that was there when workers were lost"}, false
 	}
 	n, fitting := q.gpusOn(w), 0
 	if w.Driver != "" && n > 0 {
-		return []string{q.lockedOut(w)}
+		return []string{q.lockedOut(w)}, false
 	}
 	if len(w.GPUs) < n {
-		return []string{w.Name + " has " + plural(len(w.GPUs), "GPU")}
+		return []string{w.Name + " has " + plural(len(w.GPUs), "GPU")}, false
 	}
 	for _, g := range w.GPUs {
 		name := fmt.Sprintf("GPU %d", g.Index)
@@ -100,17 +103,14 @@ func (q *Queue) explainWorker(w *Worker, t Task) (reasons []string) {
 			reasons = append(reasons, name+" "+g.describe(v))
 		}
 	}
-	if lack := q.explainHost(w, t); lack != "" && fitting >= n {
-		return []string{lack}
+	if fitting < n {
+		return reasons, false
 	}
-	if fitting >= n {
-		return []string{freeSlots(w)}
+	if lack := q.explainHost(w, t); lack != "" {
+		return []string{lack}, false
 	}
-	return reasons
-}
-
-func freeSlots(w *Worker) string {
-	return fmt.Sprintf("%s has %d of %s free", w.Name, max(w.FreeCPUs, 0), plural(w.CPUs, "CPU slot"))
+	free := fmt.Sprintf("%s has %d of %s free", w.Name, max(w.FreeCPUs, 0), plural(w.CPUs, "CPU slot"))
+	return []string{free}, w.FreeCPUs < q.cpus()
 }
 
 func (g *GPU) describe(v verdict) string {

@@ -110,6 +110,10 @@ func TestWhereTasksGoAndWhyTheRestWait(t *testing.T) {
 			queue(2, runfile.Resources{GPUs: 1, CPUs: 3}, worker("a", 4, idle(2)...)),
 			"a0", "waits for a CPU slot, though a GPU has room; a has 1 of 4 CPU slots free",
 		},
+		"a lack of CPU slots is told apart from a lack of GPUs": {
+			queue(3, runfile.Resources{GPUs: 1, CPUs: 3}, worker("a", 4, idle(2)...), worker("b", 8, idle(1)...)),
+			"a0 b0", "waits for a CPU slot, though a GPU has room; a has 1 of 4 CPU slots free",
+		},
 		"several GPUs come from one worker": {
 			queue(2, gpus(2, 0), worker("a", 8, idle(1)...), worker("b", 8, idle(2)...)),
 			"b0+b1", "needs 2 GPUs to itself; a has 1 GPU; GPU 0 of b runs 1 task; GPU 1 of b runs 1 task",
