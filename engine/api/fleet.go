@@ -55,6 +55,8 @@ type Worker struct {
 	GPUs    []GPU  `json:"gpus"`
 	// Heartbeat is when the master last heard from it.
 	Heartbeat time.Time `json:"heartbeat"`
+	// Leaves is when an idle worker that a profile has started will end, unless work comes first.
+	Leaves time.Time `json:"leaves,omitzero"`
 	// DriverPending is set until its NVIDIA driver has said which GPUs there are, or has refused to start.
 	DriverPending bool `json:"driver_pending,omitempty"`
 	// MemoryTotal is the host memory that its tasks may have, under the lowest of its limits. MemoryFree is what they

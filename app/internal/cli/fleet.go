@@ -141,7 +141,7 @@ func (c *cli) printWorkers(ctx context.Context) error {
 	for _, w := range workers {
 		heard := view.Ago(w.Heartbeat, time.Now())
 		t.row(w.Name, w.Host, w.State, len(w.GPUs), w.Slots, w.Running, view.FreeMemory(w), heard,
-			joinParts(w.Profile, w.Note))
+			joinParts(w.Profile, w.Note, view.Leaves(w)))
 	}
 	return c.print(workers, t.flush())
 }

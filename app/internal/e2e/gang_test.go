@@ -152,6 +152,15 @@ command = 'until [ -e go ]; do if [ $RANK = 0 ]; then echo "drover: progress 80/
 	}
 }
 
+func TestAGangsMetricsAreThoseOfRankZero(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	run := r.Finish("gang = 2\ntasks.n = [3, 5]\ncommand = 'echo drover: metric loss={{n}}$RANK'")
+	if len(run.Tasks) != 2 || run.Tasks[0].Metrics["loss"] != 30 || run.Tasks[1].Metrics["loss"] != 50 {
+		t.Errorf("%+v", run.Tasks)
+	}
+}
+
 func TestAGangWhoseFilesAreGoneRunsAgain(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)

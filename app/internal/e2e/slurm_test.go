@@ -84,6 +84,21 @@ func TestSlurmRunGrowsAndSurvivesScancel(t *testing.T) {
 	wantText(t, r.Do("run", "--profile", "cluster", "--gpus", "2", "--", "true").Stderr, "needs 2 GPUs and each job gets 1")
 }
 
+func TestSlurmJobReportsMetricsLiveAndSaysWhenItWillEnd(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	slurmCluster(r)
+	saveProfile(r, "cluster", "launcher = 'slurm'\ngpus = 0\nmax_jobs = 1")
+	r.OK("timeout", "job_wait=1h")
+	run := r.Submit("command = 'echo loss=0.5; "+untilGate+"; echo loss=0.25'", "--profile", "cluster")
+	r.Await(run, "the first loss is there", func(run rig.Run) bool { return run.Tasks[0].Metrics["loss"] == 0.5 })
+	r.Write("gate", "")
+	if run = wantSuccess(r, run); run.Tasks[0].Metrics["loss"] != 0.25 {
+		t.Errorf("%+v", run.Tasks)
+	}
+	r.Until("the idle worker says when it will end", func() bool { return strings.Contains(r.OK("workers"), "idle: ends at") })
+}
+
 func TestSlurmThroughALoginNodeThatUDPCannotLeave(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)

@@ -46,6 +46,14 @@ func Elapsed(t api.Task) string {
 // Clock writes the local time of day, to the second.
 func Clock(t time.Time) string { return t.Local().Format(time.TimeOnly) }
 
+// Leaves says when an idle worker will end, or nothing if it stays.
+func Leaves(w api.Worker) string {
+	if w.Leaves.IsZero() {
+		return ""
+	}
+	return "idle: ends at " + Clock(w.Leaves) + ", unless work comes"
+}
+
 // When writes a moment, and leaves out the year or the day if it is the current one.
 func When(t, now time.Time) string {
 	t, now = t.Local(), now.Local()

@@ -50,7 +50,7 @@ func drawWorker(f *Frame, r Rect, p *model.Workers, w *api.Worker) {
 	line := top.CutTop(22)
 	f.TextLeft(&line, w.Name, f.Body().Bold().Sized(14))
 	marked(f, line.CutLeft(f.Width(string(w.State), f.Body().Font)+32), mark, string(w.State), f.Body())
-	f.Text(line, w.Note, f.Body())
+	f.Text(line, view.Join(w.Note, view.Leaves(*w)), f.Body())
 	f.Text(top, about, f.Small())
 	for i := range w.GPUs {
 		row := r.CutTop(model.RowHeight)

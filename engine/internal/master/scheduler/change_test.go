@@ -115,6 +115,19 @@ func TestAStoppedTaskIsNoFailureAndCanBeContinued(t *testing.T) {
 	}
 }
 
+func TestATaskThatIsContinuedWhileItStopsRunsAgain(t *testing.T) {
+	w := newWorld(t)
+	w.join(2)
+	w.always(behaviour{work: time.Minute, stubborn: true})
+	id := w.submitFile("tasks.n = [1, 2]")
+	w.pass(step)
+	w.stop(id, 0)
+	w.expectStates(id, api.Running, api.Running)
+	w.control(id, api.Retry, 0)
+	w.finish(id, api.Succeeded)
+	w.expectStates(id, api.Succeeded, api.Succeeded)
+}
+
 func TestStoppingAFailedTaskLetsTheRunSucceedWithoutIt(t *testing.T) {
 	w := newWorld(t)
 	w.join(2)

@@ -237,6 +237,9 @@ func TestALaunchedWorkerLeavesOnlyWhenNoWorkIsLeft(t *testing.T) {
 	w.finish(w.submit(2, needs(0, 0)), api.Succeeded)
 	w.pass(29 * time.Second)
 	early := sw.left
+	if left := w.Read.Workers(nil)[0].Leaves.Sub(w.clock.wall); left <= 0 || left > 2*time.Second {
+		t.Errorf("it says that it leaves in %v", left)
+	}
 	if w.pass(2 * time.Second); early || !sw.left {
 		t.Fatalf("left before job_wait: %v, after: %v", early, sw.left)
 	}

@@ -201,7 +201,7 @@ func copyWorker(w *worker) view.Worker {
 	return view.Worker{
 		Worker: w.Worker, Connected: w.connected(), Leaving: w.leaving, Note: w.note, Running: len(w.slots),
 		Heard: w.heardAt, HostCards: w.hostCards, DriverPending: driverTrouble(w) != "" && !w.driverBroken,
-		Limits: slices.Clone(w.host.Limits),
+		Limits: slices.Clone(w.host.Limits), Leaves: w.leavesAt(),
 	}
 }
 

@@ -168,7 +168,7 @@ func (w *worker) heartbeat(up *messages.Up) {
 }
 
 func (w *worker) tick(step time.Duration) {
-	limit := w.policy.Timeouts[timeouts.WorkerLost]
+	limit, wasIdle := w.policy.Timeouts[timeouts.WorkerLost], w.idle > 0
 	wanted := func(r *run) bool { return w.available() && w.mayServe(r) && hasWorkFor(r, w) }
 	switch {
 	case w.Gone:
@@ -179,6 +179,18 @@ func (w *worker) tick(step time.Duration) {
 	default:
 		w.idle = 0
 	}
+	if wasIdle != (w.idle > 0) {
+		w.s.out.version++
+	}
+}
+
+// leavesAt is when job_wait will send an idle worker away, and zero if it will not.
+func (w *worker) leavesAt() time.Time {
+	wait := w.policy.Timeouts[timeouts.JobWait]
+	if w.idle == 0 || wait == timeouts.Off || !w.connected() {
+		return time.Time{}
+	}
+	return w.s.clock.wall.Add(wait - w.idle)
 }
 
 // A loss describes how a worker went without saying so.

@@ -17,7 +17,7 @@ type Worker struct {
 	Connected, Leaving, DriverPending bool
 	Note                              string
 	Running                           int
-	Heard                             time.Time
+	Heard, Leaves                     time.Time
 	GPUs                              []api.GPU
 	// HostCards is what an entry of CUDA_VISIBLE_DEVICES can name on its host.
 	HostCards []visible.Card
@@ -31,6 +31,7 @@ func (w Worker) Describe(allows *string) api.Worker {
 		ID: w.ID, Name: w.Hello.Name, Host: w.Hello.Host, State: w.state(), Note: cmp.Or(w.Aside, w.Note),
 		Local: w.Hello.Local, PID: w.Hello.PID, Profile: w.Profile, Launch: w.Hello.Launch, Slots: w.Hello.Slots,
 		Running: w.Running, Heartbeat: w.Heard, GPUs: append([]api.GPU{}, w.GPUs...), DriverPending: w.DriverPending,
+		Leaves: w.Leaves,
 	}
 	for i, l := range w.Limits {
 		if i == 0 {
