@@ -140,13 +140,13 @@ func Prediction(p api.Prediction) string {
 func Strategy(s runfile.Strategy) string {
 	switch s {
 	case runfile.Even:
-		return "Equal shares for all devices."
+		return "Equal shares for all devices"
 	case runfile.Weighted:
-		return "Shares in proportion to each device's speed."
+		return "Larger shares for faster devices"
 	case runfile.Strongest:
-		return "Only the fastest device of each host."
+		return "Only each host's fastest device"
 	}
-	return "Each task goes to the device that would finish it first. This is the default."
+	return "Each task where it ends first (default)"
 }
 
 // Headroom is the GPU memory to declare for a measured peak: a tenth more, in

@@ -144,12 +144,13 @@ func drawPlan(f *Frame, col *Rect, l *model.Launcher) {
 		return
 	}
 	for _, p := range l.Plan.Predictions {
-		row := col.CutTop(25)
+		both := col.CutTop(42)
 		choice := l.Strategy(p.Strategy)
-		if f.Pressable(row, choice.Label, choice.Selected, choice.Do) {
-			f.Fill(row.Inset(-4, 0), kit.Radius, f.Colors.Wash(f.Colors.Accent))
+		if f.Pressable(both, choice.Label, choice.Selected, choice.Do) {
+			f.Fill(both.Inset(-4, 0), kit.Radius, f.Colors.Wash(f.Colors.Accent))
 		}
-		f.Tip(row, view.Strategy(p.Strategy)+" Click to use it for this run.")
+		row := both.CutTop(23)
+		f.Text(both.CutTop(16), view.Strategy(p.Strategy), f.Small())
 		style := f.Body()
 		if choice.Selected {
 			style = style.Bold().In(f.Colors.Accent)

@@ -32,6 +32,9 @@ func drawLeaderboard(f *Frame, r Rect, b *model.Leaderboard) {
 	if b.Partial() {
 		f.TextLeft(&row, "The first "+view.Count(model.MaxBoardTasks, "row")+".", f.Small().In(f.Colors.Warn))
 	}
+	if b.Table.Over != "" {
+		f.TextLeft(&row, "± standard deviation", f.Small())
+	}
 	f.Text(row, b.Verdict, f.Small().In(f.Colors.Text).Middle())
 	if b.Chart.Shown() != model.NoChart {
 		drawChart(f, f.DivideRight(&r, "Divider beside the plot", float32(int(r.W*0.42)), gap), b)
