@@ -40,6 +40,19 @@ func TestWindowAttachesOverSSH(t *testing.T) {
 	}
 }
 
+func TestWindowSavesAndOpensTheWebPage(t *testing.T) {
+	d := newDesk(t)
+	d.Write("bin/xdg-open", fmt.Sprintf("#!/bin/sh\ncat \"$1\" > %q", d.Path("browser")))
+	d.Export("PATH=" + d.Path("bin") + ":" + os.Getenv("PATH"))
+	d.Finish("name = 'my <sweep>'\ncommand = 'true'")
+	w := d.Open()
+	w.Click("Report", "Save as a web page…", "Save")
+	w.See("Saved")
+	wantText(t, d.Read("run-1.html"), "my &lt;sweep&gt;", "</html>")
+	w.Click("Open in the browser")
+	d.Until("the browser has the page", func() bool { return strings.Contains(d.Read("browser"), "my &lt;sweep&gt;") })
+}
+
 func TestWindowNotifiesTheDesktop(t *testing.T) {
 	rig.Need(t, "dbus-daemon", "dbus-monitor")
 	d := newDesk(t)

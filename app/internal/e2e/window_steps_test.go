@@ -82,6 +82,11 @@ func TestWindowRunsAMicroscopeSession(t *testing.T) {
 	w.Click("Gallery")
 	w.Tap(w.Item(inspect.Picture, "Thumbnail 2"))
 	w.Item(inspect.Picture, fmt.Sprintf("steps/motion/2/2_"+movieName+".mrc", 2))
+	w.Click("Next task")
+	picks := strings.Count(d.Read(run.Output+"/steps/pick/3/peaks.csv"), "\n") - 1
+	if w.See(fmt.Sprint(picks, " peaks")); picks < rig.MovieParticles {
+		t.Errorf("only %d particles are ringed", picks)
+	}
 
 	w.Click("Leaderboard")
 	release := dragCutoff(w, 0.99)

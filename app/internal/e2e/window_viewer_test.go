@@ -93,6 +93,20 @@ func TestWindowBrowsesResults(t *testing.T) {
 	w.See("characters")
 }
 
+func TestWindowShowsABinaryFileOnlyIfAsked(t *testing.T) {
+	d := newDesk(t)
+	d.Write("made/state.cpt", "\x00\x01 inside the checkpoint")
+	d.Write("made/notes.txt", "plain notes")
+	d.Finish("command = 'cp made/* {{out}}'")
+	w := d.Open()
+	w.Click("Results", "tasks/0/state.cpt")
+	w.See("This is not a text file")
+	w.Click("Show it as text")
+	w.See("inside the checkpoint")
+	w.Click("tasks/0/notes.txt")
+	w.See("plain notes")
+}
+
 func TestWindowMovesACutoffByKeys(t *testing.T) {
 	d := newDesk(t)
 	d.Finish("command = 'echo drover: metric score={{n}}'\nkeep = 'score < 8'\n[tasks]\nn = { range = [1, 9] }")

@@ -26,7 +26,7 @@ func drawResults(f *Frame, r Rect, m *model.Results) {
 	f.Card(r)
 	if m.Shown.Path == "" {
 		f.Empty(r, "Pick a file on the left", "MRC, TIFF, NPY, PNG and JPEG files show as pictures, "+
-			"STAR and CSV files as tables, and all others as text.")
+			"STAR and CSV files as tables, and text files as they are.")
 		return
 	}
 	title := r.CutTop(36)
@@ -46,8 +46,17 @@ func drawResults(f *Frame, r Rect, m *model.Results) {
 	case table && !m.AsText:
 		drawFileTable(f, inner, m)
 	default:
-		drawLog(f, r.Inset(1, 1), m.OpenText())
+		drawTextFile(f, r.Inset(1, 1), m)
 	}
+}
+
+func drawTextFile(f *Frame, r Rect, m *model.Results) {
+	if anyway, binary := m.Binary(); binary {
+		help := "drover has no view for this kind of file. It holds " + units.FormatSize(m.Shown.Size) + "."
+		f.Empty(r, "This is not a text file", help, m.Runs.OpenFolder(m.Run), anyway)
+		return
+	}
+	drawLog(f, r, m.OpenText())
 }
 
 func drawTree(f *Frame, r Rect, m *model.Results) {

@@ -34,6 +34,9 @@ type Results struct {
 
 	listing runListing
 	listed  async.Value[string, runListing]
+	isText  async.Value[api.RunPath, bool]
+	// anyway is the file that the user wants to see as text, although it is none.
+	anyway api.RunPath
 }
 
 // A runListing holds the folders that are needed while one task is selected.
@@ -162,6 +165,16 @@ func (r *Results) Step(by int) func() {
 }
 
 func (r *Results) file() api.RunPath { return api.RunPath{Run: r.Run.ID, Path: r.Shown.Path} }
+
+// Binary reports whether the shown file is no text, and offers to show it as text all the same.
+func (r *Results) Binary() (anyway view.Action, is bool) {
+	file := r.file()
+	got := r.isText.Get(r.loop, file, uint64(r.Shown.Size), func(ctx context.Context, p api.RunPath) (bool, error) {
+		return preview.IsText(ctx, r.Client, p)
+	})
+	anyway = view.Action{Label: "Show it as text", Do: func() { r.anyway = file }}
+	return anyway, got.Current && !got.Value && r.anyway != file
+}
 
 // OpenText loads the shown file as text.
 func (r *Results) OpenText() *Log {

@@ -6,6 +6,7 @@ import (
 	"path"
 	"time"
 
+	"drover/app/internal/view"
 	"drover/app/internal/view/async"
 	"drover/app/internal/view/preview"
 	"drover/engine/api"
@@ -24,6 +25,8 @@ type Viewer struct {
 	picture async.Value[pictureKey, preview.Picture]
 	patch   async.Value[patchKey, patchOf]
 	peaks   async.Value[preview.Entry, []preview.Peak]
+	// laterPeaks is the table that a later step has made for the pictures of a task's folder.
+	laterPeaks async.Value[string, preview.Entry]
 }
 
 type pictureKey struct {
@@ -78,14 +81,37 @@ func (r *Results) Patch(p preview.Picture, density float32) preview.Patch {
 	return got.Value.Patch
 }
 
-// Peaks loads the table of peaks that lies beside the shown picture, if there is one.
+// Peaks loads the peaks of the shown picture, if it has any.
 func (r *Results) Peaks() []preview.Peak {
-	table, found := preview.PeaksFor(r.listing.folders[path.Dir(r.Shown.Path)], r.Shown.Path)
-	if !found {
+	table := r.peakTable()
+	if table.Path == "" {
 		return nil
 	}
 	file := api.RunPath{Run: r.Run.ID, Path: table.Path}
-	return r.Viewer.peaks.Get(r.loop, table, 0, func(ctx context.Context, _ preview.Entry) ([]preview.Peak, error) {
+	got := r.Viewer.peaks.Get(r.loop, table, 0, func(ctx context.Context, _ preview.Entry) ([]preview.Peak, error) {
 		return preview.LoadPeaks(ctx, r.Client, file)
-	}).Value
+	})
+	if !got.Current {
+		return nil
+	}
+	return got.Value
+}
+
+// peakTable finds the table that lies beside the shown picture, or else in a later step of its item.
+func (r *Results) peakTable() preview.Entry {
+	dir := path.Dir(r.Shown.Path)
+	if table, found := preview.PeaksIn(r.listing.folders[dir]); found {
+		return table
+	}
+	run, task, way := r.Run.ID, r.Task, r.Selection.Item().Way
+	if dir != task.Dir() || !view.Passes(way, task) {
+		return preview.Entry{}
+	}
+	find := func(ctx context.Context, _ string) (preview.Entry, error) {
+		return preview.PeaksAfter(ctx, r.Client, run, way, task), nil
+	}
+	if got := r.Viewer.laterPeaks.Get(r.loop, dir, r.whileLive(r.slowly()), find); got.Current {
+		return got.Value
+	}
+	return preview.Entry{}
 }

@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/csv"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"drover/app/internal/view"
@@ -48,6 +46,13 @@ func rank(f api.File) int {
 // IsPicture reports whether the entry is a file that [Load] reads.
 func (e Entry) IsPicture() bool { return !e.Dir && IsPicture(e.Name) }
 
+// IsText reports whether a file starts like text.
+func IsText(ctx context.Context, files api.Files, file api.RunPath) (bool, error) {
+	const sniffed = 512
+	chunk, err := files.ReadFile(ctx, api.ReadQuery{RunPath: file, Limit: sniffed})
+	return !bytes.Contains(chunk.Data, []byte{0}), err
+}
+
 // FirstPicture looks in a folder, and then in a few of its subfolders, the nearest first.
 func FirstPicture(ctx context.Context, files api.Files, dir api.RunPath) (Entry, bool) {
 	const most = 8
@@ -64,56 +69,4 @@ func FirstPicture(ctx context.Context, files api.Files, dir api.RunPath) (Entry,
 		}
 	}
 	return Entry{}, false
-}
-
-// A Peak is a column and a row of a picture, counted from 0.
-type Peak struct {
-	X, Y float64
-	// About is its line of the table.
-	About string
-}
-
-// maxPeaks bounds what is drawn on a picture.
-const maxPeaks = 5000
-
-// PeaksFor finds the table of peaks that lies beside a picture.
-func PeaksFor(entries []Entry, picture string) (Entry, bool) {
-	return view.Find(entries, func(e Entry) bool {
-		table := path.Ext(e.Name) == ".csv" || path.Ext(e.Name) == ".tsv"
-		return table && strings.HasPrefix(e.Name, "peaks") && path.Dir(e.Path) == path.Dir(picture)
-	})
-}
-
-// LoadPeaks reads the start of a table whose header names the columns x and y.
-func LoadPeaks(ctx context.Context, files api.Files, p api.RunPath) ([]Peak, error) {
-	chunk, err := files.ReadFile(ctx, api.ReadQuery{RunPath: p})
-	return parsePeaks(chunk.Data), err
-}
-
-func parsePeaks(data []byte) (peaks []Peak) {
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	r := csv.NewReader(bytes.NewReader(data))
-	r.Comment, r.LazyQuotes = '#', true
-	if i := bytes.IndexAny(data, ",;\t"); i >= 0 {
-		r.Comma = rune(data[i])
-	}
-	header, _ := r.Read()
-	column := func(name string) int {
-		return slices.IndexFunc(header, func(h string) bool { return strings.EqualFold(strings.TrimSpace(h), name) })
-	}
-	for x, y := column("x"), column("y"); x >= 0 && y >= 0 && len(peaks) < maxPeaks; {
-		row, err := r.Read()
-		if err != nil {
-			break
-		}
-		px, errX := strconv.ParseFloat(strings.TrimSpace(row[x]), 64)
-		py, errY := strconv.ParseFloat(strings.TrimSpace(row[y]), 64)
-		if errX == nil && errY == nil && px >= 0 && py >= 0 {
-			for i := range row {
-				row[i] = header[i] + " " + row[i]
-			}
-			peaks = append(peaks, Peak{px, py, view.Join(row...)})
-		}
-	}
-	return peaks
 }
