@@ -149,6 +149,8 @@ type Report struct {
 	EnergyKWh *float64 `json:"energy_kwh"`
 	// PeakMemory is the most host memory that one task has used.
 	PeakMemory int64 `json:"peak_memory,omitempty"`
+	// CrowdedOut counts the attempts that were ended because tasks together ran short of host memory.
+	CrowdedOut int `json:"crowded_out,omitempty"`
 	// Failures groups failed tasks by cause, the commonest first.
 	Failures []Failure `json:"failures,omitempty"`
 	// Warnings groups the tasks with a warning in the same way.

@@ -77,7 +77,10 @@ func statistics(r api.Report) string {
 		t.row("peak GPU memory", units.FormatSize(r.PeakGPUMemory))
 	}
 	if r.PeakMemory > 0 {
-		t.row("peak host memory", units.FormatSize(r.PeakMemory))
+		t.row("peak host memory", units.FormatSize(r.PeakMemory)+" for one task")
+	}
+	if lost := view.CrowdedOut(r); lost != "" {
+		t.row("lost for lack of it", lost)
 	}
 	if r.GPUHours > 0 {
 		t.row("GPU hours", fmt.Sprintf("%.3f", r.GPUHours))

@@ -111,6 +111,7 @@ func TestTasksThatWantTwiceTheMemoryAllSucceed(t *testing.T) {
 			if run.Counts.Succeeded != 12 || attempts > 3*12 || run.Tasks[0].PeakMemory < int64(each)*mib {
 				t.Errorf("%d attempts: %+v", attempts, run)
 			}
+			wantText(t, r.OK("report", run.Arg()), "declare resources.memory")
 			if bystander.Ended() {
 				t.Error("the bystander was killed")
 			}

@@ -17,6 +17,14 @@ func HostMemory(t api.Task) string {
 	return units.FormatSize(t.Memory) + ", " + peak
 }
 
+// CrowdedOut says how many attempts a lack of host memory has cost, if any, and how to avoid that.
+func CrowdedOut(r api.Report) string {
+	if r.CrowdedOut == 0 {
+		return ""
+	}
+	return Count(r.CrowdedOut, "attempt") + "; declare resources.memory, or raise it"
+}
+
 // FreeMemory is the host memory that a worker's tasks can still take.
 func FreeMemory(w api.Worker) string {
 	if w.MemoryFree == nil {

@@ -41,7 +41,7 @@ func Costs(r api.Report) []Fact {
 		if bytes == 0 {
 			return ""
 		}
-		return units.FormatSize(bytes)
+		return units.FormatSize(bytes) + " for one task"
 	}
 	var hours, energy string
 	if r.GPUHours > 0 {
@@ -60,6 +60,7 @@ func Costs(r api.Report) []Fact {
 		{"Energy", energy},
 		{"Peak GPU memory", size(r.PeakGPUMemory)},
 		{"Peak host memory", size(r.PeakMemory)},
+		{"Lost for lack of it", CrowdedOut(r)},
 	}, func(f Fact) bool { return f.Value != "" })
 }
 

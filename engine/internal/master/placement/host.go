@@ -152,14 +152,14 @@ func (q *Queue) hostNeeds(t Task) (text string) {
 func (q *Queue) hostTooSmall() (reason string) {
 	for _, w := range q.Workers {
 		switch at := slices.IndexFunc(w.Room.Limits, func(l *MemoryLimit) bool { return l.Total < q.Needs.Memory }); {
+		case q.Needs.Pin && w.Room.Cores > 0 && w.Room.Cores < q.cpus():
+			reason = fmt.Sprintf("needs %s to itself, but no suitable worker may use that many (%s has %d); "+
+				"lower resources.cpus or remove pin", plural(q.cpus(), "core"), w.Name, w.Room.Cores)
 		case w.CPUs < q.cpus():
 		case at >= 0:
 			l := w.Room.Limits[at]
 			reason = fmt.Sprintf("needs %s of host memory, but no suitable worker has that much (on %s, %s is %s); "+
 				"lower resources.memory", units.FormatSize(q.Needs.Memory), w.Name, l.Name, units.FormatSize(l.Total))
-		case q.slotsOn(w) == 0:
-			reason = fmt.Sprintf("needs %s to itself, but no suitable worker may use that many (%s has %d); "+
-				"lower resources.cpus or remove pin", plural(q.cpus(), "core"), w.Name, w.Room.Cores)
 		}
 	}
 	return reason

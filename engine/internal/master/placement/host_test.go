@@ -38,6 +38,10 @@ func TestHostMemoryAndCores(t *testing.T) {
 		}
 	}
 
+	if why := queue(1, runfile.Resources{Pin: true, CPUs: 64}, on("a", free(60))).Impossible(); !strings.Contains(why, "remove pin") {
+		t.Errorf("more CPU slots would not help: %s", why)
+	}
+
 	w := on("a", &MemoryLimit{Free: 30 * gib, Ours: 30 * gib, Tasks: 3})
 	large := with(queue(1, memory(50), w), func(q *Queue) { q.Passed = maxPassed })
 	small := with(queue(1, memory(10), w), func(q *Queue) { q.Run, q.Running = 2, 3 })

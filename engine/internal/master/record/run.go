@@ -93,6 +93,8 @@ type RunRow struct {
 	// has run short.
 	PeakMemory int64 `cbor:",omitempty"`
 	HostRoom   int64 `cbor:",omitempty"`
+	// CrowdedOut counts the attempts that have lost their host memory to other tasks.
+	CrowdedOut int `cbor:",omitempty"`
 	// Shapes are the descriptions of merge inputs that tasks have reported.
 	Shapes []string         `cbor:",omitempty"`
 	Merged *api.MergeReport `cbor:",omitempty"`

@@ -107,8 +107,13 @@ func (e *ending) crowdedOut() bool {
 	return beside || e.Shortage == messages.GaveWay
 }
 
+// askForHostRoom follows an attempt that was crowded out.
 func (e *ending) askForHostRoom() {
 	const least = 16 << 20
+	if e.run.CrowdedOut++; e.run.CrowdedOut == 1 {
+		e.run.s.Notify("Run " + e.run.title() + " ran short of host memory, so a task was ended and will run again. " +
+			"From now on, fewer run at once.")
+	}
 	peak, before := int64(e.row.PeakMemory)<<20, e.trouble.HostRoom
 	e.trouble.HostRoom = min(max(peak+peak/4, before+before/2, least), 1<<56)
 }

@@ -35,6 +35,9 @@ func TestARunRemembersWhatATaskNeededOfHostMemory(t *testing.T) {
 		w.crash()
 		sw.hasHostMemory(64*gib, 60*gib)
 	}
+	if lost := w.Runs.byID[id].CrowdedOut; lost != 3 {
+		t.Errorf("%d attempts count as crowded out", lost)
+	}
 	w.finish(id, api.Succeeded)
 }
 

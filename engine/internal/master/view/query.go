@@ -108,7 +108,7 @@ func (v *Run) Report() api.Report {
 	r := api.Report{
 		Run: v.Summary, Strategy: cmp.Or(job.Strategy, runfile.Dynamic), PeakGPUMemory: v.Peak, Merge: v.Merged,
 		Failures: v.failures(), Warnings: v.warnings(), RunFile: job.Text, Dir: job.Dir, Plot: job.Plot,
-		PeakMemory: v.PeakMemory,
+		PeakMemory: v.PeakMemory, CrowdedOut: v.CrowdedOut,
 		Phases: map[string]api.Stopwatch{
 			record.PhaseQueue: {}, record.PhaseLaunch: {}, record.PhaseRun: {}, record.PhaseTransfer: {}, record.PhaseMerge: {},
 		},

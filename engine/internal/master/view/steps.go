@@ -204,7 +204,7 @@ func addStep(r *api.Report, name string, step api.Report) {
 	r.Failures, r.Warnings = append(r.Failures, step.Failures...), append(r.Warnings, step.Warnings...)
 	r.Sharing = append(r.Sharing, step.Sharing...)
 	r.PeakGPUMemory = max(r.PeakGPUMemory, step.PeakGPUMemory)
-	r.PeakMemory = max(r.PeakMemory, step.PeakMemory)
+	r.PeakMemory, r.CrowdedOut = max(r.PeakMemory, step.PeakMemory), r.CrowdedOut+step.CrowdedOut
 	for phase, b := range step.Phases {
 		a := r.Phases[phase]
 		if a.Samples == 0 {
