@@ -32,9 +32,6 @@ func drawLeaderboard(f *Frame, r Rect, b *model.Leaderboard) {
 	if b.Partial() {
 		f.TextLeft(&row, "The first "+view.Count(model.MaxBoardTasks, "row")+".", f.Small().In(f.Colors.Warn))
 	}
-	if b.Table.Over != "" {
-		f.TextLeft(&row, "± standard deviation", f.Small())
-	}
 	f.Text(row, b.Verdict, f.Small().In(f.Colors.Text).Middle())
 	if b.Chart.Shown() != model.NoChart {
 		drawChart(f, f.DivideRight(&r, "Divider beside the plot", float32(int(r.W*0.42)), gap), b)
@@ -43,6 +40,9 @@ func drawLeaderboard(f *Frame, r Rect, b *model.Leaderboard) {
 }
 
 func drawStandings(f *Frame, r Rect, b *model.Leaderboard) {
+	if b.Table.Over != "" {
+		f.Text(r.SplitBottom(18, 4), "Each number is the mean ± the standard deviation of n tasks.", f.Small())
+	}
 	columns, shown := fitColumns(f, &r, b)
 	table := kit.Table{Columns: columns, Rows: len(b.Table.Rows), RowHeight: model.RowHeight, None: "No task yet."}
 	table.Row = func(i int, area Rect, cells []Rect) {
