@@ -134,7 +134,13 @@ func (p *Process) Wait() Result {
 	select {
 	case <-p.running.Done():
 	case <-time.After(Patience):
-		p.rig.Fatalf("%q did not end; it printed:\n%.4000s", p.cmd.Args, p.Output())
+		// At this signal, a Go program prints where it stands.
+		_ = p.Signal(syscall.SIGQUIT)
+		select {
+		case <-p.running.Done():
+		case <-time.After(10 * time.Second):
+		}
+		p.rig.Fatalf("%q did not end; it printed:\n%.4000s\n%.20000s", p.cmd.Args, p.rig.Read(p.stdout), p.rig.Read(p.stderr))
 	}
 	return Result{p.cmd.Args[1:], p.cmd.ProcessState.ExitCode(), p.rig.Read(p.stdout), p.rig.Read(p.stderr)}
 }

@@ -36,6 +36,7 @@ func Run(ctx context.Context, o Options) error {
 		Migrations: map[string]bool{"fyneDo": true},
 	})
 	toolkit := app.NewWithID(o.ID)
+	dropStopHook(toolkit)
 	fyne.SetCurrentApp(kit.Still(toolkit))
 	defer context.AfterFunc(ctx, func() { fyne.Do(toolkit.Driver().Quit) })()
 
@@ -68,6 +69,14 @@ func Run(ctx context.Context, o Options) error {
 	}
 	stage.Loop.Wait(leaveWithin)
 	return nil
+}
+
+// dropStopHook keeps Fyne from saving its preferences, which drover does not use. Fyne 2.7 queues that work while it
+// closes its queue. If the work arrives between the two, it is never done, and Run waits for it for ever.
+func dropStopHook(toolkit fyne.App) {
+	if hooks, has := toolkit.Lifecycle().(interface{ SetOnStoppedHookExecuted(func()) }); has {
+		hooks.SetOnStoppedHookExecuted(nil)
+	}
 }
 
 // answerScripts opens the socket on which a script reads the window, if one is asked for.
