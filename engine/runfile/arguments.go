@@ -26,6 +26,8 @@ func (l *loader) decodeArguments(entries []*node) {
 			return
 		}
 		l.arguments[e.Name] = l.argumentTemplate(e, words)
+		// With its lists written out, the value would change whenever one grows, and set the later tasks apart.
+		l.job.Constants[e.Name] = l.arguments[e.Name]
 		l.expandArguments(e.Name, l.template(e.NewString(l.arguments[e.Name])))
 	}
 }

@@ -44,3 +44,28 @@ seed = [1, 2, 3]`)
 		}
 	}
 }
+
+// Adding to a list among the arguments rewrites them, which must not make the later tasks another setting.
+func TestMeansHoldTogetherWhenListsInArgumentsGrow(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	const job = `command = "echo drover: metric loss={{seed}}; : {{options}}"
+[values]
+options = { arguments = "--lr {1,2} --seed {1..2} --wd 0" }`
+	run := r.Finish(job)
+	for _, values := range []string{"lr=3", "lr=4", "seed=3"} {
+		r.OK("add", run.Arg(), values)
+		r.Wait(run)
+	}
+	means := func() string { return r.OK("table", run.Arg(), "--mean-over", "seed", "--csv") }
+	if got, want := means(), "lr,n,loss,loss_sd,note\n1,3,2,1,\n2,3,2,1,\n3,3,2,1,\n4,3,2,1,\n"; got != want {
+		t.Errorf("after adding values, the means are\n%s", got)
+	}
+	r.OK("redo", run.Arg(), r.Write("job.toml", strings.NewReplacer("{1,2}", "{1..4}", "{1..2}", "{1..5}").Replace(job)))
+	wantText(t, means(), "lr,n,loss,", "\n1,5,3,", "\n4,5,3,")
+
+	r.OK("set", run.Arg(), "values.options.arguments=--lr {1..4} --seed {1..5} --wd 9")
+	r.OK("add", run.Arg(), "seed=6")
+	r.Wait(run)
+	wantText(t, means(), "lr,options,n,", "--wd 0,5,3,", "--wd 9,1,6,")
+}
