@@ -65,6 +65,8 @@ type Stage struct {
 	Step  string `json:"step"`
 	Index int    `json:"index"`
 	State State  `json:"state"`
+	// Slice says that the task is one of several for the item, which a later step merges.
+	Slice bool `json:"slice,omitempty"`
 }
 
 // Name is how users name the task: "3", or "ctf:3" in a step.
@@ -149,7 +151,8 @@ type TaskQuery struct {
 	// In a run with steps, the tasks come step by step. Step, if set, keeps those of one.
 	Step string
 	// Items asks for a row for each item of a run with steps. It has the metrics of all the item's tasks, and the
-	// state, reason and place of the first that has not succeeded, or else of the last.
+	// state, reason and place of the first that has not succeeded, or else of the last. With Step, Offset is a task of
+	// that step, and the page starts at the first item that the task works on.
 	Items bool
 }
 

@@ -7,6 +7,46 @@ import (
 
 // In a job with steps, a combination of [tasks] is an item. A step with all keys has a task for each item, with the
 // item's index. Any other step has a task for each combination of its own keys.
+//
+// The blocks of a split are no items if a step merges them again. Then the items are that step's tasks.
+
+// ItemJob returns the job whose tasks are the items.
+func (j *Job) ItemJob() *Job {
+	at := slices.IndexFunc(j.Axes, func(a Axis) bool { return a.Split })
+	if at < 0 {
+		return j
+	}
+	split := func(step *Job) bool { return slices.Contains(step.Step.Per, j.Axes[at].Key) }
+	crosses := func(step *Job) bool { return split(step) && len(step.Step.Per) < len(j.Axes) }
+	merges := func(step *Job) bool {
+		return !split(step) && len(step.Step.Per) == len(j.Axes)-1 && len(step.Step.Merges) > 0
+	}
+	// If the split is the only key, its blocks are all that there is to list.
+	if i := slices.IndexFunc(j.Steps, merges); i >= 0 && len(j.Axes) > 1 && !slices.ContainsFunc(j.Steps, crosses) {
+		return j.StepJob(i)
+	}
+	return j
+}
+
+// TasksOfItems returns the tasks that work on some items, for a step that does not gather several.
+func (j *Job) TasksOfItems(step *Job, items []int) (tasks []int) {
+	all := j.ItemJob()
+	if len(step.Axes) <= len(all.Axes) || len(items) == 0 {
+		return items
+	}
+	wanted := map[string]bool{}
+	for _, item := range items {
+		if item >= 0 && item < all.Count() {
+			wanted[all.Group(item, all.Step.Per)] = true
+		}
+	}
+	for index := range step.Count() {
+		if wanted[step.Group(index, all.Step.Per)] {
+			tasks = append(tasks, index)
+		}
+	}
+	return tasks
+}
 
 func (j *Job) stepNamed(name string) *Step {
 	if at := slices.IndexFunc(j.Steps, func(step *Job) bool { return step.Step.Name == name }); at >= 0 {

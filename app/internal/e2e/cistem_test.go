@@ -378,4 +378,29 @@ func TestCistemSearchTakesATableOfImages(t *testing.T) {
 		t.Errorf("the last image has %v peaks", peaks)
 	}
 	wantText(t, r.Do("set", "1", "defocus1=5").Stderr, "defocus1 is not used with images")
+
+	const images = `index,state,images.file,images.defocus1,images.defocus2,images.angle,peaks
+0,succeeded,image.mrc,3000,3000,0,1
+1,failed,in/broken.mrc,1,1,0,
+2,succeeded,in/my second.mrc,7000,6000,10,1
+`
+	if got := r.OK("table", "1", "--csv"); got != images {
+		t.Errorf("the table should have a row for each image:\n%s", got)
+	}
+	wantText(t, r.OK("stop", "1", "1"), "search:2, search:3")
+	saveMRC(r, "in/broken.mrc", 1, 24, 24)
+	r.OK("retry", "1", "1")
+	if run = r.Wait(run); run.Counts.Succeeded != 9 || run.Tasks[1].Attempts != 1 {
+		t.Errorf("retrying an image should run its slices, and no others: %+v", run)
+	}
+
+	r.Serve()
+	c := clientOf(r)
+	defer c.Close()
+	for step, task := range map[string]int{"search": 4, "finish": 2} {
+		page, err := c.Tasks(t.Context(), api.TaskQuery{Run: run.ID, Items: true, Step: step, Offset: task})
+		if err != nil || len(page.Tasks) != 1 || page.Tasks[0].Index != 2 {
+			t.Errorf("%s:%d works on the last image, not on %+v: %v", step, task, page.Tasks, err)
+		}
+	}
 }

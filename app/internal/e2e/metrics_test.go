@@ -19,11 +19,15 @@ import (
 	"drover/engine/home"
 )
 
-// curveOf asks a master that is running.
+// clientOf is for a master that is running.
+func clientOf(r *rig.Rig) *client.Client {
+	host, _ := home.HostName()
+	return client.Open(client.Options{Home: home.At(r.Home, host)})
+}
+
 func curveOf(r *rig.Rig, run rig.Run, metric string) []api.Point {
 	r.Helper()
-	host, _ := home.HostName()
-	c := client.Open(client.Options{Home: home.At(r.Home, host)})
+	c := clientOf(r)
 	defer c.Close()
 	curves, err := c.Curves(r.Context(), api.CurveQuery{Run: run.ID, Metric: metric})
 	if err != nil {

@@ -92,9 +92,9 @@ func (s *Selection) Item() api.Task {
 	if s.task.Step == "" {
 		return api.Task{}
 	}
-	q := api.TaskQuery{Items: true, Offset: s.task.Index}
+	q := api.TaskQuery{Items: true, Step: s.task.Step, Offset: s.task.Index}
 	if view.Passes(s.item.Way, s.task) {
-		q.Offset = s.item.Index
+		q.Step, q.Offset = "", s.item.Index
 	}
 	if item := s.loadOne(&s.way, q, s.whileLive(s.often())); item.Way != nil {
 		s.item = item

@@ -23,7 +23,7 @@ type Thumbnail struct {
 // LoadThumbnail shows the first picture on an item's way. It takes that from last, if the file has not changed.
 func LoadThumbnail(ctx context.Context, files api.Files, run api.RunID, way []api.Stage, last Thumbnail) Thumbnail {
 	for _, stage := range way {
-		if stage.State == api.Waiting {
+		if stage.State == api.Waiting || stage.Slice {
 			continue
 		}
 		if file, found := FirstPicture(ctx, files, api.RunPath{Run: run, Path: view.TaskAt(stage).Dir()}); found {

@@ -59,7 +59,7 @@ func pictures(v *view.Run, best []api.Task) (all []picture) {
 	for _, t := range best[:min(len(best), maxPictures)] {
 		had := len(all)
 		for _, stage := range t.Way {
-			if len(all) == had {
+			if len(all) == had && !stage.Slice {
 				take(api.StepTaskDir(stage.Step, stage.Index), 1)
 			}
 		}

@@ -173,14 +173,18 @@ func controlSteps(r *run, c api.Control) error {
 		}
 	}
 	for _, step := range steps {
-		if err := control(step, c); err != nil {
+		own := c
+		if c.Step == "" && len(c.Tasks) > 0 && r.Order != nil && step.Order != nil {
+			own.Tasks = r.job().TasksOfItems(step.job(), c.Tasks)
+		}
+		if err := control(step, own); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// stepsMeant returns the step with a name. With no name it returns all steps or, for items, those with a task for each.
+// stepsMeant returns the step with a name. With no name it returns all steps or, for items, those that gather none.
 func stepsMeant(r *run, name string, items bool) ([]*run, error) {
 	if name != "" && r.step(name) == nil {
 		return nil, view.NoStep(r.RunRow, name)
@@ -189,7 +193,7 @@ func stepsMeant(r *run, name string, items bool) ([]*run, error) {
 		if name != "" || !items || r.Order == nil || step.Order == nil {
 			return name != "" && step != r.step(name)
 		}
-		return len(step.job().Step.Per) < len(r.job().Axes)
+		return len(step.job().Step.Per) < len(r.job().ItemJob().Axes)
 	}
 	steps := slices.DeleteFunc(r.steps(), other)
 	if len(steps) == 0 {

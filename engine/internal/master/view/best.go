@@ -15,7 +15,7 @@ import (
 func (v *Run) Best(s api.Steering, n int) (best []api.Task, total int) {
 	query := api.TaskQuery{Items: true, Limit: n}
 	step, name := v.MetricOf("", s.Metric)
-	if step == nil || !step.PerItem() {
+	if step == nil || step.grain() != perItem {
 		page := v.Page(query)
 		return page.Tasks, page.Total
 	}

@@ -7,6 +7,7 @@ import (
 
 	"drover/engine/api"
 	"drover/engine/internal/config/cutoff"
+	"drover/engine/runfile"
 )
 
 // metricName is how a step's metric is called in the whole run: by its own name, unless another step has that too.
@@ -31,49 +32,101 @@ func (v *Run) MetricOf(stepName, metric string) (*Run, string) {
 	return nil, ""
 }
 
-// pageOfItems goes by index. Of the query it reads only the offset and the limit.
-func (v *Run) pageOfItems(q api.TaskQuery) api.TaskPage {
-	job := v.Order.Job
-	taskOf := make([]func(item int) int, len(v.StepViews))
-	for i, step := range v.StepViews {
-		taskOf[i] = func(item int) int { return item }
-		if keys := step.Order.Job.Step.Per; !step.PerItem() {
-			byGroup := map[string]int{}
-			for index := range step.TaskCount() {
-				byGroup[step.Order.Job.Group(index, keys)] = index
-			}
-			taskOf[i] = func(item int) int { return byGroup[job.Group(item, keys)] }
+// A grain says how a step's tasks relate to the run's items.
+type grain int
+
+const (
+	gathering grain = iota - 1 // a task serves several items
+	perItem
+	sliced // an item has several tasks, which a later step merges
+)
+
+func (v *Run) grain() grain {
+	if v.Whole == nil {
+		return perItem
+	}
+	return grain(cmp.Compare(len(v.Order.Job.Axes), len(v.Whole.Order.Job.ItemJob().Axes)))
+}
+
+// tasksByItem returns what finds a step's task for an item. Of slices, it prefers the first that has not succeeded.
+func (v *Run) tasksByItem(items *runfile.Job) func(item int) int {
+	keys := v.Order.Job.Step.Per
+	switch v.grain() {
+	case perItem:
+		return func(item int) int { return item }
+	case sliced:
+		keys = items.Step.Per
+	}
+	byGroup := map[string]int{}
+	for index := range v.TaskCount() {
+		group := v.Order.Job.Group(index, keys)
+		if earlier, found := byGroup[group]; !found || v.State(earlier) == api.Succeeded {
+			byGroup[group] = index
 		}
 	}
-	page := api.TaskPage{Total: job.Count(), Tasks: []api.Task{}}
+	return func(item int) int { return byGroup[items.Group(item, keys)] }
+}
+
+// firstItemOf returns the first item that one of a step's tasks works on.
+func (v *Run) firstItemOf(task int, items *runfile.Job) (item int) {
+	job := v.Order.Job
+	if v.grain() == perItem || task < 0 || task >= v.TaskCount() {
+		return task
+	}
+	keys := job.Step.Per
+	if v.grain() == sliced {
+		keys = items.Step.Per
+	}
+	for group := job.Group(task, keys); item < items.Count() && items.Group(item, keys) != group; {
+		item++
+	}
+	return item
+}
+
+// pageOfItems goes by index. Of the query it reads only the step, the offset and the limit.
+func (v *Run) pageOfItems(q api.TaskQuery) api.TaskPage {
+	items := v.Order.Job.ItemJob()
+	if step := v.Step(q.Step); step != nil {
+		q.Offset = step.firstItemOf(q.Offset, items)
+	}
+	taskOf, grains := make([]func(item int) int, len(v.StepViews)), make([]grain, len(v.StepViews))
+	for i, step := range v.StepViews {
+		taskOf[i], grains[i] = step.tasksByItem(items), step.grain()
+	}
+	page := api.TaskPage{Total: items.Count(), Tasks: []api.Task{}}
 	limit := min(cmp.Or(q.Limit, api.MaxPage), api.MaxPage)
 	for item := max(q.Offset, 0); item < page.Total && len(page.Tasks) < limit; item++ {
 		tasks := make([]api.Task, len(v.StepViews))
 		for i, step := range v.StepViews {
 			tasks[i] = step.Task(taskOf[i](item))
 		}
-		page.Tasks = append(page.Tasks, v.item(item, tasks))
+		row := v.item(tasks, grains, items.Placeholders(item))
+		row.Index, row.Label = item, items.Label(item)
+		page.Tasks = append(page.Tasks, row)
 	}
 	return page
 }
 
-// item makes one row of an item's task in each step. A step that gathers items does not decide its state.
-func (v *Run) item(index int, tasks []api.Task) api.Task {
+// item makes one row of an item's task in each step. A step that gathers items does not decide its state, and the
+// numbers of one slice are not the item's.
+func (v *Run) item(tasks []api.Task, grains []grain, values map[string]string) api.Task {
 	shown, decided := tasks[0], false
-	metrics, values := map[string]api.Number{}, v.Order.Job.Placeholders(index)
+	metrics := map[string]api.Number{}
 	var way []api.Stage
 	for i, t := range tasks {
-		step := v.StepViews[i]
-		way = append(way, api.Stage{Step: t.Step, Index: t.Index, State: t.State})
-		for name, value := range t.Metrics {
-			metrics[v.metricName(step, name)] = value
+		way = append(way, api.Stage{Step: t.Step, Index: t.Index, State: t.State, Slice: grains[i] == sliced})
+		if grains[i] != sliced {
+			for name, value := range t.Metrics {
+				metrics[v.metricName(v.StepViews[i], name)] = value
+			}
 		}
-		if step.PerItem() && !decided {
-			shown, decided = t, t.State != api.Succeeded
+		if grains[i] == perItem && !decided {
 			maps.Copy(values, t.Values)
 		}
+		if grains[i] != gathering && !decided {
+			shown, decided = t, t.State != api.Succeeded
+		}
 	}
-	shown.Index, shown.Label = index, v.Order.Job.Label(index)
 	shown.Values, shown.Metrics, shown.Way = values, metrics, way
 	return shown
 }
@@ -98,7 +151,7 @@ func (v *Run) steer(s *api.Steering) {
 		s.Cutoffs, s.Checkpoints = append(s.Cutoffs, c), s.Checkpoints || job.Checkpoint != nil
 		main := mainMetric(job, step.Metrics)
 		chosen := (job.Tune.Metric != "" || job.Keep != "") && slices.Contains(step.Metrics, main)
-		if s.Metric == "" || chosen {
+		if (s.Metric == "" || chosen) && step.grain() != sliced {
 			s.Metric = v.metricName(step, main)
 			s.Goal = goalOf(job, main)
 		}

@@ -49,8 +49,10 @@ func (v *Run) pick(s api.Selection, wanted map[string][]string) (tasks []int) {
 			tasks = append(tasks, index)
 		}
 	}
-	if s.Step != "" || v.PerItem() {
+	if s.Step != "" || v.Whole == nil {
 		tasks = append(tasks, s.Tasks...)
+	} else if v.grain() != gathering {
+		tasks = append(tasks, v.Whole.Order.Job.TasksOfItems(v.Order.Job, s.Tasks)...)
 	}
 	slices.Sort(tasks)
 	return slices.Compact(tasks)

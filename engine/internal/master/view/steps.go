@@ -145,11 +145,6 @@ func (v *Run) Stored() []*record.Run {
 	return all
 }
 
-// PerItem reports whether a step has a task for each item.
-func (v *Run) PerItem() bool {
-	return v.Whole == nil || len(v.Order.Job.Axes) == len(v.Whole.Order.Job.Axes)
-}
-
 // awaited says for which earlier step a task waits, or returns "".
 func (v *Run) awaited(index int) string {
 	if v.Whole == nil {
