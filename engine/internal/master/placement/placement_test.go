@@ -122,6 +122,9 @@ func TestWhereTasksGoAndWhyTheRestWait(t *testing.T) {
 			queue(2, auto, worker("a", 8, card(24, 2), card(24, 0))),
 			"a1", "needs 1 GPU to itself; GPU 0 is held by others (python, 2 GiB); GPU 1 runs 1 task",
 		},
+		"tasks that declare memory go there only when the other cards are full": {
+			queue(3, gpus(1, 10), worker("a", 8, card(24, 2), card(24, 0))), "a1 a1 a0", "",
+		},
 		"if others hold all cards, the freest is used": {
 			queue(1, auto, worker("a", 8, card(24, 12), card(24, 2))), "a1", "",
 		},

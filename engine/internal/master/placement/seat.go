@@ -231,7 +231,8 @@ func (q *Queue) together(w *Worker, t Task, singles []Seat, n int) []Seat {
 	return []Seat{q.seat(w, t, gpus...)}
 }
 
-// preferSeat orders seats by how little a task is disturbed there, then by speed, then by the worker's load.
+// preferSeat puts last the cards that others hold. It then orders seats by how little a task is disturbed there, by
+// speed, and by the worker's load.
 func preferSeat(a, b Seat) int {
 	ours := func(s Seat) (n int) {
 		for _, g := range s.GPUs {
@@ -251,7 +252,9 @@ func preferSeat(a, b Seat) int {
 	hasOthers := func(g *GPU) bool { return len(g.Others) > 0 }
 	shared := func(s Seat) bool { return slices.ContainsFunc(s.GPUs, hasOthers) }
 	busy := func(s Seat) float64 { return 1 - float64(s.Worker.FreeCPUs)/float64(s.Worker.CPUs) }
-	return cmp.Or(ours(a)-ours(b), cmp.Compare(foreign(a), foreign(b)), cmp.Compare(b.speed, a.speed),
+	held := func(s Seat) bool { return slices.ContainsFunc(s.GPUs, (*GPU).Held) }
+	return cmp.Or(compareBool(held(a), held(b)),
+		ours(a)-ours(b), cmp.Compare(foreign(a), foreign(b)), cmp.Compare(b.speed, a.speed),
 		compareBool(len(a.GPUs) == 0, len(b.GPUs) == 0), compareBool(shared(a), shared(b)),
 		cmp.Compare(busy(a), busy(b)))
 }
