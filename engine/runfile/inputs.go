@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -133,7 +134,12 @@ func (j *Job) checkCount() error {
 func (l *loader) listInputs() {
 	j := l.job
 	for i := range j.Axes {
-		switch a := &j.Axes[i]; {
+		a := &j.Axes[i]
+		if a.Glob != "" && glob.IsFolder(a.Glob) {
+			const note = "the folder %s makes just one task; for one for each of its files, end the pattern in /*"
+			l.notes = append(l.notes, fmt.Sprintf(note, filepath.Base(glob.Base(a.Glob+"/"))))
+		}
+		switch {
 		case len(j.After) > 0:
 			// Even inputs that exist must wait: the earlier run may be halfway through writing them.
 		case i == 0 && j.Watch != nil:

@@ -323,3 +323,22 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+func TestAFolderInPlaceOfAPatternGetsAHint(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.MkdirAll(filepath.Join(dir, "grid [1]", "a"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	for pattern, hinted := range map[string]bool{"grid [1]": true, "grid [1]/": true, "grid [1]/*": false, "gr*": false} {
+		for _, watch := range []string{"", "watch = true\n"} {
+			text := watch + "command = 'ls {{movie}}'\n[tasks]\nmovie = { glob = '" + pattern + "' }"
+			job, err := runfile.Load(runfile.Source{Text: text, Dir: dir}, nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if notes := strings.Join(job.Notes, ""); strings.Contains(notes, "the folder grid [1] makes") != hinted {
+				t.Errorf("%s%s has the notes %q", watch, pattern, notes)
+			}
+		}
+	}
+}

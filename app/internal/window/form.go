@@ -1,6 +1,8 @@
 package window
 
 import (
+	"slices"
+
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
 
@@ -105,7 +107,7 @@ func drawPreview(f *Frame, col *Rect, l *model.Launcher) {
 	row := col.CutTop(26)
 	f.TextRight(&row, l.Forecast(), f.Body())
 	f.Text(row, title, f.Body().Bold().Sized(15))
-	for _, warning := range p.Warnings {
+	for _, warning := range slices.Concat(p.Warnings, p.Notes) {
 		drawAdvice(f, col, model.Notice{Mark: model.Doubt, Text: view.Sentence(warning)})
 	}
 	if len(p.Commands) > 0 {

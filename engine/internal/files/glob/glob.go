@@ -36,6 +36,12 @@ func Base(pattern string) string {
 	return base
 }
 
+// IsFolder reports whether a pattern has no wildcards, and names a folder.
+func IsFolder(pattern string) bool {
+	base, rest := split(pattern + "/")
+	return rest == "" && isFolder(base)
+}
+
 func split(pattern string) (base, rest string) {
 	var literal []byte
 	for i := 0; i < len(pattern) && !strings.ContainsRune("*?[{", rune(pattern[i])); i++ {
