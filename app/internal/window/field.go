@@ -33,7 +33,7 @@ func drawFields(f *Frame, col *Rect, fields ...*model.Field) {
 				// The box shows how a long path starts, but its end tells more.
 				f.Paragraph(&right, "…/"+path.Base(path.Dir(d.Text))+"/"+path.Base(d.Text), f.Small().In(f.Colors.Text), 3)
 			}
-			f.Paragraph(&right, d.Help, f.Small(), 4)
+			f.Paragraph(&right, cmp.Or(d.Unused, d.Help), f.Small(), 4)
 		}
 		col.CutTop(max(label.Y, right.Y) - col.Y + 9)
 	}

@@ -18,6 +18,8 @@ type Field struct {
 	panel.Field
 	// Text is what the user has entered, and Problem what is wrong with that.
 	Text, Problem string
+	// Unused, if set, says why the field has no part in the run.
+	Unused string
 	// Short fields get a narrow box.
 	Short bool
 	// Browse, if set, lets the user pick a path for the field.

@@ -94,6 +94,31 @@ func (m *Form) typed() map[string]string {
 	return values
 }
 
+// used returns what is typed into the fields that apply. The others keep their text for later, and say why they wait.
+func (m *Form) used() map[string]string {
+	filled := view.Map(view.Filter(m.Fields, func(d *Field) bool { return !d.empty() }), func(d *Field) string {
+		return d.Name
+	})
+	label := func(name string) string {
+		d, _ := view.Find(m.Fields, func(d *Field) bool { return d.Name == name })
+		return "“" + d.Label + "”"
+	}
+	values := m.typed()
+	for _, d := range m.Fields {
+		d.Unused = ""
+		if d.Applies(filled) {
+			continue
+		}
+		values[d.Name] = d.Default
+		if slices.Contains(filled, d.Unless) {
+			d.Unused = "Not used, since " + label(d.Unless) + " is filled in."
+		} else {
+			d.Unused = "Not used until " + label(d.When) + " is filled in."
+		}
+	}
+	return values
+}
+
 // SaveAsPanel returns what opens the editor on a new panel with this form's command, or nil if the form has none.
 func (m *Form) SaveAsPanel() func() {
 	command, found := view.Find(m.Fields, func(d *Field) bool { return d.Key == "command" })
@@ -143,7 +168,7 @@ func (m *Form) Update() {
 	if m.Panel.Text != m.text {
 		m.makeFields()
 	}
-	values := m.typed()
+	values := m.used()
 	m.name.Example = view.ProposeName(m.Panel.Parsed, values, m.folder.Text)
 	name := cmp.Or(strings.TrimSpace(m.name.Text), m.name.Example)
 	if m.Redo.InPlace() {

@@ -43,6 +43,30 @@ func TestAMistakeGoesToItsField(t *testing.T) {
 	})
 }
 
+func TestAFieldThatDoesNotApplyKeepsItsTextAndIsLeftOut(t *testing.T) {
+	withModels(t, func(b *harness) {
+		text := greetPanel +
+			"[[field]]\nname = 'tries'\nkey = 'retries'\nunless = 'name'\noptional = true\n" +
+			"[[field]]\nname = 'limit'\nkey = 'max_running'\nwhen = 'name'\noptional = true\n"
+		b.want(b.master.SaveDocument(t.Context(), api.Document{Kind: api.PanelKind, Name: "greet", Text: text}), nil)
+		b.refresh()
+		b.settle()
+		form := b.greet()
+		if form.Unusable != "" {
+			b.Fatal(form.Unusable)
+		}
+		name, tries, limit := form.Fields[0], form.Fields[2], form.Fields[3]
+		b.want([]string{tries.Unused, limit.Unused}, []string{"", "Not used until “Name” is filled in."})
+		name.Text, tries.Text, limit.Text = "Ada", "2", "3"
+		b.settle()
+		b.want([]string{tries.Unused, limit.Unused}, []string{"Not used, since “Name” is filled in.", ""})
+		form.Run()
+		b.settle()
+		b.want(b.master.submitted.Set, []string{"name=Ada", "times=1", "tries=", "limit=3"})
+		b.want(tries.Text, "2")
+	})
+}
+
 func TestAFormIsSubmittedAndRemembered(t *testing.T) {
 	withModels(t, func(b *harness) {
 		form := b.greet()
