@@ -39,14 +39,26 @@ func (c Changes) byValue(run api.RunID, t api.Task, stops bool) func() {
 
 // offer returns an item of a menu that asks before it makes a change.
 func (c Changes) offer(label string, ok bool, change api.Change) view.Action {
-	apply := view.Action{Label: label, Kind: view.Primary, Do: func() { ask(c.App, c.Client.Change, change, c.sayDone) }}
+	unlessTooLate := func(then func(api.Impact)) func(api.Impact) {
+		return func(impact api.Impact) {
+			if change.Stop != nil && impact.Stopped == 0 {
+				c.say("It has ended meanwhile, so there is nothing to stop")
+			} else {
+				then(impact)
+			}
+		}
+	}
+	apply := view.Action{Label: label, Kind: view.Primary, Do: func() {
+		ask(c.App, c.Client.Change, change, unlessTooLate(c.sayDone))
+	}}
+	confirm := unlessTooLate(func(impact api.Impact) { c.desktop.Confirm(label+"?", impact, apply) })
 	return view.Action{Label: label + "…", Do: view.If(ok, func() {
 		async.Do(c.loop, c.Client.PreviewChange, change, func(impact api.Impact, err error) {
 			if err != nil {
 				c.complain(err)
 				return
 			}
-			c.desktop.Confirm(label+"?", impact, apply)
+			confirm(impact)
 		})
 	})}
 }

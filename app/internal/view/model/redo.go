@@ -34,7 +34,7 @@ func (r *Redo) Ways() []view.Action {
 		return choice
 	}
 	return []view.Action{
-		way("Only what failed or changed", OnlyChanged, "The results that are replaced move to the folder “replaced”."),
+		way("Only what failed or changed", OnlyChanged, "Those tasks start over. Their old results move to “replaced”."),
 		way("Go on in the same folders", SameFolders, "Tasks keep their files. Pick this to extend a simulation."),
 		way("All anew", AllAnew, "Starts a new run, and leaves this one as it is."),
 	}

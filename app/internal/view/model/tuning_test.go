@@ -142,3 +142,12 @@ func TestATasksMenuStopsAllWithOneOfItsValues(t *testing.T) {
 		b.want(closed && slices.Equal(b.master.requests, []string{"[] [] [] [seed=1]"}), true)
 	})
 }
+
+func TestStoppingATaskThatHasJustEndedSaysSo(t *testing.T) {
+	withModels(t, func(b *harness) {
+		b.pick("Stop the task…", b.sweep(api.Run{}).Selection.Menu(b.master.tasks[1])...)
+		// This master's preview stops a task, and its change none.
+		b.pick("Stop the task", b.desk.answers...)
+		b.want(b.Toast(), "It has ended meanwhile, so there is nothing to stop")
+	})
+}

@@ -39,7 +39,7 @@ func Summarize(im api.Impact, before, after *runfile.Job) string {
 	say(im.Retired > 0, "Sets aside %s whose values are no longer in the run file.", tasks(im.Retired))
 	say(im.Redone > 0 && im.Time == nil, "Runs %s.", tasks(im.Redone))
 	if im.Redone > 0 && im.Time != nil {
-		say(true, "Runs %s, in about %s.", tasks(im.Redone), units.Approx(im.Time.Duration()))
+		say(true, "Runs %s, in about %s if each takes as long as before.", tasks(im.Redone), units.Approx(im.Time.Duration()))
 	}
 	say(before.MaxRunning != after.MaxRunning, "Sets the limit on running tasks to %s; those that run now may finish.",
 		limit(after.MaxRunning))
