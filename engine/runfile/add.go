@@ -7,6 +7,7 @@ import (
 
 	"drover/engine/internal/config/suggest"
 	"drover/engine/internal/config/tomltree"
+	"drover/engine/internal/form"
 )
 
 // maxWrittenOut is the most values with which a key's list or range is written out again in [Job.Text].
@@ -131,35 +132,38 @@ func sameValueKey(cells ...string) string {
 	return key.String()
 }
 
-// writeOut puts an axis's new values into the run file, where that holds a list or a range.
+// writeOut puts an axis's new values into the run file. If that cannot hold them, the axis notes them as added.
 func (r revision) writeOut(before, a *Axis) {
-	n := r.axes[a.Key]
-	fromFiles := a.Glob != "" || a.Lines != "" || len(a.Columns) > 0
 	if a.Key == "" {
-		n.Text = strconv.Itoa(a.size())
+		r.axes[a.Key].Text = strconv.Itoa(a.size())
 		return
 	}
-	if fromFiles || r.job.Sample > 0 || a.size() > maxWrittenOut {
+	fromFiles := a.Glob != "" || a.Lines != "" || len(a.Columns) > 0
+	if fromFiles || r.job.Sample > 0 || a.size() > maxWrittenOut || !r.writeList(a) {
 		a.Added = slices.Clip(a.Added)
 		for at := before.size(); at < a.size(); at++ {
 			a.Added = append(a.Added, at)
 		}
-		return
 	}
+}
+
+// writeList replaces an axis's list or range in the run file, if it can.
+func (r revision) writeList(a *Axis) bool {
 	var values []string
 	for at := range a.size() {
 		if !slices.Contains(a.Retired, at) {
 			values = a.appendValues(values, at)
 		}
 	}
+	n := r.axes[a.Key]
 	arguments := n.Get("arguments")
 	if arguments == nil {
 		r.root.Set(n.NewStrings(values), "tasks", a.Key)
-		return
+		return true
 	}
-	list := "{" + strings.Join(before.Values, ",") + "}"
-	plain := !strings.ContainsAny(strings.Join(values, ""), " \t\n,{}'\"\\$`;&|<>()")
-	if plain && strings.Count(arguments.Text, list) == 1 {
-		arguments.Text = strings.Replace(arguments.Text, list, "{"+strings.Join(values, ",")+"}", 1)
+	text, fits := form.ReplaceList(arguments.Text, r.lists[a.Key], values)
+	if fits {
+		arguments.Text = text
 	}
+	return fits
 }

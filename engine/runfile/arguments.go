@@ -15,7 +15,7 @@ import (
 
 // decodeArguments is called once the other values and the axes are known.
 func (l *loader) decodeArguments(entries []*node) {
-	l.arguments = map[string]string{}
+	l.arguments, l.lists = map[string]string{}, map[string]int{}
 	for _, e := range entries {
 		l.job.Constants[e.Name] = l.Text(l.Table(e, "arguments", "replaced_by").Get("arguments"))
 	}
@@ -45,6 +45,7 @@ func (l *loader) argumentTemplate(e *node, words []form.Word) string {
 	// Each of these keys is tied to the option of its name, as batch_size to --batch-size.
 	keys := l.Texts(e.Get("replaced_by"))
 	var texts []string
+	lists := 0
 	for _, w := range words {
 		key := keyFor(w.Option)
 		tied := w.Option != "" && slices.Contains(keys, key)
@@ -58,8 +59,9 @@ func (l *loader) argumentTemplate(e *node, words []form.Word) string {
 			l.job.Constants[key] = w.Text[0]
 			texts = append(texts, w.Prefix+"{{"+key+"}}")
 		default:
-			texts = append(texts, l.wordTemplate(e, w, tied))
+			texts = append(texts, l.wordTemplate(e, w, tied, lists))
 		}
+		lists += len(w.Lists)
 	}
 	for _, key := range keys {
 		if l.hasValue(key) {
@@ -82,7 +84,8 @@ func (l *loader) useKey(key string) string {
 }
 
 // wordTemplate adds an axis for each list in a word. If the word is tied to a key, the first takes that key's name.
-func (l *loader) wordTemplate(e *node, w form.Word, tied bool) string {
+// earlier counts the lists before the word.
+func (l *loader) wordTemplate(e *node, w form.Word, tied bool, earlier int) string {
 	text := w.Prefix + w.Text[0]
 	for i, list := range w.Lists {
 		name := w.Option
@@ -99,7 +102,7 @@ func (l *loader) wordTemplate(e *node, w form.Word, tied bool) string {
 			axis.Range, axis.Step = &Range{First: list.First, Last: list.Last}, list.Step
 		}
 		l.job.Axes = append(l.job.Axes, axis)
-		l.axes[axis.Key] = e
+		l.axes[axis.Key], l.lists[axis.Key] = e, earlier+i
 		text += "{{" + axis.Key + "}}" + w.Text[i+1]
 	}
 	alone := len(w.Lists) == 1 && w.Prefix+w.Text[0]+w.Text[1] == ""

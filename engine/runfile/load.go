@@ -46,6 +46,8 @@ type loader struct {
 	axes      map[string]*node
 	// arguments holds what each entry of [values] with arguments stands for.
 	arguments map[string]string
+	// lists says, for each axis from such an entry, which of its lists that is.
+	lists map[string]int
 	// steps holds a loader for each of the job's steps. Those have parent and step set.
 	steps  []*loader
 	parent *loader

@@ -52,6 +52,42 @@ func TestAddingKeepsEveryTasksIndex(t *testing.T) {
 	}
 }
 
+func TestValuesAddedToArgumentsOutlastARedo(t *testing.T) {
+	for _, c := range []struct {
+		arguments string
+		add       []string
+		// written is the arguments afterwards.
+		written string
+	}{
+		{"--seed {1..2} -v", []string{"seed=3"}, "--seed {1..3} -v"},
+		{"--seed {1..2}", []string{"seed=7"}, "--seed {1,2,7}"},
+		{"--n {0..10..10}", []string{"n=20"}, "--n {0,10,20}"},
+		{"--n {08..09}", []string{"n=10"}, "--n {08,09,10}"},
+		{"--a {1,2} --b {1,2}", []string{"b=3", "a=10", "b=4"}, "--a {1,2,10} --b {1,2,3,4}"},
+		{"--lr {1,2} --wd={ 0, 1 }", []string{"wd=2"}, "--lr {1,2} --wd={0,1,2}"},
+		{"--x {a,b}", []string{"x=c $d"}, "--x {a,b,'c $d'}"},
+		{"--x {a,b}", []string{`x=c'"`}, "--x {a,b}"},
+		{"{,--amp}", []string{"amp=--a b"}, "{,--amp}"},
+	} {
+		job, err := loadArguments(t.TempDir(), c.arguments, "lr = 5")
+		if err != nil {
+			t.Fatal(err)
+		}
+		src := runfile.Source{Dir: job.Dir}
+		revised, err := job.Revise(src, c.add, known)
+		if err != nil {
+			t.Fatalf("%s: %v", c.arguments, err)
+		}
+		if !strings.Contains(revised.Text, "arguments = "+runfile.Quote(c.written)) {
+			t.Errorf("%s with %q gives\n%s", c.arguments, c.add, revised.Text)
+		}
+		redone, err := revised.Redo(src, false, known)
+		if err != nil || redone.HasRetired() || redone.Count() != revised.Count() || redone.Count() == job.Count() {
+			t.Errorf("%s: a redo does not keep %q: %v", c.arguments, c.add, err)
+		}
+	}
+}
+
 func TestAChangeThatCannotBeRightIsRefused(t *testing.T) {
 	for _, c := range []struct{ text, set, add, words string }{
 		{"tasks.p = { split = [1, 9] }", "", "p=10", "cover its range once"},

@@ -22,6 +22,8 @@ type Word struct {
 type Braces struct {
 	Items             []string
 	First, Last, Step int64
+	// tail is the length of the arguments from the opening brace on, and length that of the list.
+	tail, length int
 }
 
 var (
@@ -98,6 +100,7 @@ func readWord(text string) (w Word, rest string, err error) {
 				return w, "", err
 			}
 			if length > 0 {
+				list.tail, list.length = len(text), length
 				w.Lists, w.Text = append(w.Lists, list), append(w.Text, "")
 				text = text[length:]
 				continue
