@@ -1,7 +1,9 @@
 package view
 
 import (
+	"cmp"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"drover/engine/panel"
@@ -36,6 +38,21 @@ func RunOptions() []panel.Field {
 		option("tune.stop_early", "Stop poor settings early", panel.Switch, "",
 			"After a ninth and a third of the way, only the best third goes on."),
 	}
+}
+
+var plainKey = regexp.MustCompile(`^(tune\.goal|priority|retries|(timeouts|resources)\.\w+)$`)
+
+// OptionFor returns the field for a key. Beside the [RunOptions], there is one for each plain key that a change to a
+// run can set, so that a form can still show that run.
+func OptionFor(key string) (panel.Field, bool) {
+	if f, found := Find(RunOptions(), func(f panel.Field) bool { return f.Key == key }); found {
+		return f, true
+	}
+	label := map[string]string{"tune.goal": "The best value is the", "priority": "Priority", "retries": "Retries"}[key]
+	return panel.Field{
+		Name: key, Key: key, Label: cmp.Or(label, key), Kind: panel.Text, Optional: true, Advanced: true,
+		Help: "From the run that you edited.",
+	}, plainKey.MatchString(key)
 }
 
 // Assignment writes what was typed into a field for a key as KEY=VALUE. It is empty if that sets nothing.

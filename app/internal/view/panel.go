@@ -60,16 +60,21 @@ func Refill(p *panel.Panel, panelText, runFile string) (form prefs.Form, ok bool
 		isField := slices.ContainsFunc(p.Fields, func(f panel.Field) bool {
 			return strings.HasPrefix(byName.Replace(s.Key)+".", strings.Join(f.Path(), ".")+".")
 		})
+		_, isOption := OptionFor(s.Key)
 		switch {
 		case isField, inSections[Setting{Key: unnumbered(s.Key), B: s.B}]:
 		case s.A == s.B, s.B == "", s.Key == "name", s.Key == "panel", s.Key == "version":
 		case beside[s.Key] != nil:
 			*beside[s.Key] = s.B
-		case slices.ContainsFunc(RunOptions(), func(f panel.Field) bool { return f.Key == s.Key }):
+		case isOption:
 			form.Options[s.Key] = s.B
 		default:
 			return form, false
 		}
+	}
+	// The usual goal is left out, so that it cannot stay behind when the user names another metric.
+	if runfile.HigherIsBetter(form.Options["tune.metric"]) == (form.Options["tune.goal"] == "max") {
+		delete(form.Options, "tune.goal")
 	}
 	_, err = p.Source(form.Values, form.Dir)
 	return form, err == nil

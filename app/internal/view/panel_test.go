@@ -32,9 +32,9 @@ func TestAPastRunFillsItsFormUnlessItSaysMore(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for extra, fits := range map[string]bool{"strategy=even": true, "timeouts.stall=3s": false, "env.A=b": false} {
+		for extra, fits := range map[string]bool{"timeouts.stall=3s": true, "env.A=b": false} {
 			source, _ := p.Source(typed, dir)
-			source.Set, source.Env, source.Remote = append(source.Set, extra, `exclude_gpus=["0", "3"]`), os.Environ(), true
+			source.Set, source.Env, source.Remote = append(source.Set, extra, "strategy=even", `exclude_gpus=["0", "3"]`), os.Environ(), true
 			job, err := runfile.Load(source, store)
 			if err != nil {
 				t.Fatal(err)
@@ -44,6 +44,43 @@ func TestAPastRunFillsItsFormUnlessItSaysMore(t *testing.T) {
 			if ok != fits || ok && (!maps.Equal(form.Values, typed) || form.Dir != dir || form.Options["exclude_gpus"] != "0, 3" || form.Strategy != "even") {
 				t.Errorf("%s with %s: %+v, %v", name, extra, form, ok)
 			}
+		}
+	}
+}
+
+func TestARunThatWasTunedStillFillsItsForm(t *testing.T) {
+	store, dir := panel.NewStore(t.TempDir(), assets.Panels()), t.TempDir()
+	text, _ := store.Text("pytorch")
+	p, err := panel.Parse("pytorch", text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	load := func(values map[string]string, set []string) *runfile.Job {
+		source, _ := p.Source(values, dir)
+		source.Set, source.Env, source.Remote = append(source.Set, set...), os.Environ(), true
+		job, err := runfile.Load(source, store)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return job
+	}
+	for _, goal := range []string{"min", "max"} {
+		job := load(map[string]string{"script": "/dev/null"}, []string{
+			"tune.metric=loss", "tune.goal=" + goal, "tune.stop_early=true", "priority=5", "retries=2", "timeouts.stall=3s",
+			"resources.per_gpu=2", "resources.pin=true",
+		})
+		form, ok := Refill(p, text, job.Text)
+		if _, shown := form.Options["tune.goal"]; !ok || shown != (goal == "max") {
+			t.Fatalf("%s: %+v, %v", goal, form, ok)
+		}
+		var set []string
+		for key, value := range form.Options {
+			option, _ := OptionFor(key)
+			set = append(set, Assignment(option, value))
+		}
+		again := load(form.Values, set)
+		if again.Tune != job.Tune || again.Priority != 5 || !maps.Equal(again.Timeouts, job.Timeouts) || !again.StartsLike(job) {
+			t.Errorf("the form makes\n%s\nof\n%s", again.Text, job.Text)
 		}
 	}
 }

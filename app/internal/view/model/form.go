@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -54,7 +55,14 @@ func (m *Form) remembered() prefs.Form {
 }
 
 func (m *Form) addOptions(texts map[string]string) {
-	for _, def := range view.RunOptions() {
+	defs := view.RunOptions()
+	for _, key := range slices.Sorted(maps.Keys(texts)) {
+		listed := slices.ContainsFunc(defs, func(f panel.Field) bool { return f.Key == key })
+		if def, known := view.OptionFor(key); known && !listed {
+			defs = append(defs, def)
+		}
+	}
+	for _, def := range defs {
 		d := newField(def, texts[def.Key])
 		d.Short = def.Kind != panel.Script
 		m.options = append(m.options, d)
@@ -203,6 +211,7 @@ func (m *Form) fault() string {
 	}
 	return strings.NewReplacer(
 		", or add watch = true to wait for files", wait,
+		" to stage:", ":",
 		"under setup", "under “Environment”",
 		"starts at workdir", "starts at the folder under “Start in”",
 		"starts at the run file's folder", "starts at the folder under “Start in”",

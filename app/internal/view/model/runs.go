@@ -66,6 +66,7 @@ func (r *Runs) Edit(run api.Run) view.Action {
 				r.Library.forms[p.Name].Redo = &Redo{Of: run}
 				return
 			}
+			r.say("The form cannot show all of this run's settings, so here is its run file")
 		}
 		file := newRunFile(r.App, "Edit "+view.RunName(run), r.sourceOf(report))
 		r.Page, file.Redo = file, &Redo{Of: run}
