@@ -39,13 +39,14 @@ func (n *Names) Of(t api.Task) (name, brief string) {
 		name, brief string
 	}
 	var parts []part
+	span := strings.TrimSpace(block.FindString(t.Label))
 	for key, value := range t.Values {
 		s := n.spreads[stepKey{t.Step, key}]
-		if !s.varies || value == "" {
+		axis, column, _ := strings.Cut(key, ".")
+		if end := cmp.Or(column, axis); !s.varies || value == "" || span != "" && (end == "first" || end == "last") {
 			continue
 		}
 		// The label gives the keys' order, and shows which value is a file that needs no key.
-		axis, column, _ := strings.Cut(key, ".")
 		at, prefix := strings.Index(" "+t.Label, " "+axis+"="), cmp.Or(column, axis)+"="
 		if at < 0 {
 			at, prefix = strings.Index(t.Label, path.Base(value)), ""
@@ -54,8 +55,11 @@ func (n *Names) Of(t api.Task) (name, brief string) {
 			parts = append(parts, part{at, prefix + s.Whole(value), prefix + s.Brief(value)})
 		}
 	}
-	if len(parts) == 0 || block.MatchString(t.Label) {
+	if len(parts) == 0 {
 		return t.Label, t.Label
+	}
+	if span != "" {
+		parts = append(parts, part{strings.LastIndex(t.Label, span), span, span})
 	}
 	slices.SortFunc(parts, func(a, b part) int { return cmp.Or(a.at-b.at, Natural(a.name, b.name)) })
 	return strings.Join(Map(parts, func(p part) string { return p.name }), " "),

@@ -17,11 +17,18 @@ func TestNamesShowWhatDiffers(t *testing.T) {
 	sweep := func(seed, lr string) api.Task {
 		return api.Task{Label: "batch=64 seed=" + seed + " lr=" + lr, Values: values{"batch": "64", "seed": seed, "lr": lr}}
 	}
+	slice := func(image, first, last string) api.Task {
+		return api.Task{
+			Label:  "images=" + image + ",3000 " + first + ".." + last,
+			Values: values{"images.file": image, "images.defocus": "3000", "position.first": first, "position.last": last},
+		}
+	}
 	for _, c := range []struct {
 		other, task api.Task
 		name, brief string
 	}{
 		{sweep("1", "0.1"), sweep("2", "1e-3"), "seed=2 lr=1e-3", "seed=2 lr=1e-3"},
+		{slice("in/a.mrc", "0", "12"), slice("in/b.mrc", "13", "25"), "file=b.mrc 13..25", "file=b.mrc 13..25"},
 		{row("1"), row("2"), "dose=2", "dose=2"},
 		{file("/in/FoilHole_001_fractions.tif"), file("/in/FoilHole_002_fractions.tif"), "FoilHole_002_fractions.tif", "…002…"},
 		{file("/in/Hole_01_Data_2214_frames.tif"), file("/in/Hole_02_Data_2215_frames.mrc"), "Hole_02_Data_2215_frames.mrc", "…02…2215…mrc"},
