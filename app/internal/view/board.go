@@ -86,6 +86,12 @@ func (b *Board) Update(o api.Overview, now time.Time) []Host {
 	return slices.DeleteFunc(hosts, func(h Host) bool { return len(h.Tiles) == 0 })
 }
 
+// AttemptsIn returns what runs on the tile's GPU in a later overview.
+func (t *Tile) AttemptsIn(o api.Overview) []*api.Attempt {
+	held, _ := occupancy(o)
+	return held[device{owner: t.Worker.Host, uuid: t.GPU.UUID}]
+}
+
 // occupancy returns the attempts on each device, and how many CPU slots each worker has in use.
 func occupancy(o api.Overview) (map[device][]*api.Attempt, map[string]int) {
 	hostOf := make(map[string]string, len(o.Workers))

@@ -110,6 +110,17 @@ func TestWorkersAreSortedAndSteered(t *testing.T) {
 	})
 }
 
+func TestGivingBackNamesWhatRunsWhenItIsPicked(t *testing.T) {
+	withModels(t, func(b *harness) {
+		w := api.Worker{ID: "w", Host: "node", State: api.WorkerReady, GPUs: []api.GPU{{Worker: "w", UUID: "GPU-1"}}}
+		tile := &view.Tile{Worker: &w, GPU: &w.GPUs[0], Attempts: []*api.Attempt{{}}}
+		giveBack := b.Workers.GiveBack(tile)
+		b.report(api.Overview{Workers: []api.Worker{w}})
+		giveBack.Do()
+		b.want(view.Map(b.desk.answers, func(a view.Action) string { return a.Label }), []string{"Give it back"})
+	})
+}
+
 func TestTheDoctorChecksOnlyOnRequest(t *testing.T) {
 	withModels(t, func(b *harness) {
 		checks := 0

@@ -90,11 +90,12 @@ func (p *Workers) GiveBack(t *view.Tile) view.Action {
 	}
 	return view.Action{Label: "Give back " + t.Name() + "…", Do: view.If(!g.Off || len(t.Attempts) > 0, func() {
 		title, text := "Give back "+t.Name()+" of "+t.Worker.Host+"?", "No run gets this GPU until you switch it on again."
-		if len(t.Attempts) == 0 {
+		attempts := t.AttemptsIn(p.Overview) // the menu may have been open for long
+		if len(attempts) == 0 {
 			p.desktop.Ask(title, "It runs no task. "+text, answer("Give it back", view.Primary, api.GPUOff))
 			return
 		}
-		text = "It runs " + strings.Join(view.Map(t.Attempts, p.Monitor.AttemptName), ", ") + ". " + text +
+		text = "It runs " + strings.Join(view.Map(attempts, p.Monitor.AttemptName), ", ") + ". " + text +
 			" A task that must move goes on from its checkpoint if its run saves one, and otherwise starts again."
 		p.desktop.Ask(title, text, answer("Move its tasks now", view.Danger, api.GPUOffNow),
 			answer("Let its tasks finish", view.Primary, api.GPUOff))
