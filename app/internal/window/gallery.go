@@ -61,7 +61,7 @@ func drawCard(f *Frame, r Rect, g *model.Gallery, row *leaderboard.Row) {
 		return view.Join(g.Table.Name(row), state) + "\n" + view.Join(all...)
 	}
 	menu := func() []Button { return g.Menu(row) }
-	hovered := f.Item(kit.Spot{Rect: r, Tap: func() { g.Open(row) }, Menu: menu, Tip: tip})
+	hovered := f.Item(kit.Spot{Rect: r, Tap: func() { g.Open(row) }, Leaves: true, Menu: menu, Tip: tip})
 	f.Card(r)
 	if hovered {
 		f.Outline(r, kit.Radius+2, 2, f.Colors.Accent)

@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	tipDelay = 450 * time.Millisecond
+	tipDelay    = 450 * time.Millisecond
+	doubleClick = 400 * time.Millisecond
 	// wheelFactor makes one notch about three rows.
 	wheelFactor = 3
 )
@@ -22,6 +23,8 @@ type Drag = func(x, y float32)
 type Spot struct {
 	Rect Rect
 	Tap  func()
+	// Leaves says that Tap shows something else in the spot's place, which the rest of a double click must not hit.
+	Leaves bool
 	// Menu follows a right click.
 	Menu  func() []Button
 	Press func(x, y float32) Drag
@@ -69,7 +72,11 @@ func (s *sheet) MouseDown(e *desktop.MouseEvent) {
 		return
 	}
 	s.stage.window.Canvas().Unfocus()
-	s.held, s.pressed = true, s.find(e.Position, clickable)
+	s.held = true
+	if time.Since(s.left) < doubleClick && s.leftAt.Contains(e.Position.X, e.Position.Y) {
+		return
+	}
+	s.pressed = s.find(e.Position, clickable)
 	if s.pressed != nil && s.pressed.Press != nil {
 		s.stage.act(func() { s.drag = s.pressed.Press(e.Position.X, e.Position.Y) })
 	}
@@ -83,6 +90,9 @@ func (s *sheet) MouseUp(e *desktop.MouseEvent) {
 	s.held, s.pressed = false, nil
 	if spot != nil && spot.Tap != nil && spot.Rect.Contains(e.Position.X, e.Position.Y) {
 		s.stage.act(spot.Tap)
+		if spot.Leaves {
+			s.left, s.leftAt = time.Now(), Rect{X: e.Position.X - 4, Y: e.Position.Y - 4, W: 8, H: 8}
+		}
 	}
 }
 

@@ -37,6 +37,9 @@ type sheet struct {
 	drag     func(x, y float32)
 	tipTimer *time.Timer
 	tipShown bool
+	// left and leftAt are the time and the surroundings of the last click on a spot that [Spot.Leaves].
+	left   time.Time
+	leftAt Rect
 }
 
 func newSheet(stage *Stage) *sheet {
