@@ -89,7 +89,7 @@ func plainTable(t leaderboard.Table) string {
 	if len(t.Metrics) == 0 {
 		return text + "\nNo task has reported a metric. A line such as loss=0.31 in its output is one.\n"
 	}
-	if verdict := t.Verdict(); verdict != "" {
+	if verdict := t.Verdict((*leaderboard.Row).Text); verdict != "" {
 		text += "\n" + printable(verdict) + "\n"
 	}
 	return text

@@ -163,6 +163,9 @@ func TestWindowMakesAndTestsAProfile(t *testing.T) {
 	w.Fill("Start work with", "nice $command")
 	w.Click("Save")
 	w.See("Saved command")
+	w.Click("Test")
+	w.See("The profile works")
+	w.Click("Close")
 
 	w.Click("Command")
 	w.Fill("Command", "true")

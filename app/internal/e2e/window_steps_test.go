@@ -29,7 +29,7 @@ func startSession(w *desk.Window) {
 	w.Fill("Watch", "yes")
 	w.Fill("Pixel size (Å)", "4")
 	w.Fill("Dose per frame (e/Å²)", "1.5")
-	w.Wheel(w.See("MRC or TIFF files."), 20)
+	w.Wheel(w.See("A pattern for the MRC or TIFF files"), 20)
 	w.Fill("Smallest particle (Å)", "50")
 	w.Fill("Largest particle (Å)", "80")
 	w.Click("Run")

@@ -58,7 +58,7 @@ func TestNaNAndEmptyCellsSortLastInBothDirections(t *testing.T) {
 		want(t, err, nil)
 		want(t, view.Map(table.Sorted(Order{by, c.descending}).Rows, func(r *Row) int { return r.Index }), c.order)
 	}
-	want(t, table.Verdict(), "lowest loss: -1 with #3 lr=auto seed=b")
+	want(t, table.Verdict((*Row).Text), "lowest loss: -1 with #3 lr=auto seed=b")
 }
 
 func TestUnknownNamesGetASuggestion(t *testing.T) {
@@ -85,7 +85,7 @@ func TestAMeanTakesOnlyTasksThatSucceededIfThereAreAny(t *testing.T) {
 | d | 2 | NaN | without 1 with no metric |
 | e | 0 |  | 1 waiting |
 `)
-	want(t, means.Verdict(), "lowest mean loss: 0.5 with lr=b")
+	want(t, means.Verdict((*Row).Text), "lowest mean loss: 0.5 with lr=b")
 	means.Rows = means.Rows[:2]
 	want(t, written(t, means.WriteJSON), `[
  {"values":{"data":"x","lr":"a"},"n":3,"metrics":{"loss":2},"sd":{"loss":1},"states":{"succeeded":3},"partial":false}

@@ -107,7 +107,8 @@ func (t Table) Best() (best *Row) {
 }
 
 // Verdict names the best row in a line, as in "lowest loss: 0.31 with #3 lr=0.1". It is empty if there is none.
-func (t Table) Verdict() string {
+// cell writes the row's values.
+func (t Table) Verdict(cell func(*Row, Column) string) string {
 	best := t.Best()
 	if best == nil || len(t.Rows) < 2 {
 		return ""
@@ -119,5 +120,6 @@ func (t Table) Verdict() string {
 	if t.Over != "" {
 		extreme += "mean "
 	}
-	return extreme + t.Steering.Metric + ": " + best.Text(Column{Metric, t.Steering.Metric}) + " with " + t.Name(best)
+	return extreme + t.Steering.Metric + ": " + best.Text(Column{Metric, t.Steering.Metric}) + " with " +
+		t.nameBy(best, cell)
 }

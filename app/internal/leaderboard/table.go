@@ -135,8 +135,11 @@ func (t Table) Noun() string {
 func (r *Row) Final() bool { return r.State == api.Succeeded || r.Mean != nil && !r.Mean.Partial }
 
 // Name is "#3 lr=0.1 seed=2" for a task, and "lr=0.1" for a mean.
-func (t Table) Name(r *Row) string {
-	setting := strings.Join(view.Map(t.Keys, func(key string) string { return key + "=" + r.Values[key] }), " ")
+func (t Table) Name(r *Row) string { return t.nameBy(r, (*Row).Text) }
+
+func (t Table) nameBy(r *Row, cell func(*Row, Column) string) string {
+	assignment := func(key string) string { return key + "=" + cell(r, Column{Value, key}) }
+	setting := strings.Join(view.Map(t.Keys, assignment), " ")
 	switch {
 	case r.Mean == nil:
 		return view.TaskName(api.Task{Index: r.Index, Label: setting})

@@ -91,6 +91,9 @@ func openProfileTest(stage *kit.Stage, t *model.ProfileTest) {
 				drawOutput(f, col.CutTop(min(200, col.H-60)), &t.Scroll, step.Output)
 			}
 		}
+		if t.Passed() {
+			f.Text(col.CutTop(34), "The profile works. Choose it in a form, under “Where to run”.", f.Body().Bold())
+		}
 		f.DialogButtons(col, leave)
 	})
 }

@@ -79,7 +79,7 @@ func openConfirmation(stage *kit.Stage, title string, impact api.Impact, apply B
 }
 
 func openValueChange(stage *kit.Stage, c *model.ValueChange) {
-	stage.Dialog(c.Title, 520, func(f *Frame, col *Rect, dismiss func()) {
+	stage.Dialog(c.Title, 860, func(f *Frame, col *Rect, dismiss func()) {
 		c.Close = dismiss
 		c.Update()
 		row := col.SplitTop(kit.Control, kit.Gap)

@@ -94,7 +94,7 @@ func (a artist) drawCurves(ctx context.Context) (d Drawing, single bool, err err
 	for i := range d.Marks {
 		d.Marks[i].ID = rowOf[d.Marks[i].ID]
 	}
-	d.Note = view.Join(view.Count(d.Drawn, "task"), some(d.Diverged, "ended in NaN or ∞"))
+	d.Note = view.Join(view.Count(d.Drawn, "curve"), some(d.Diverged, "ended in NaN or ∞"))
 	if len(curves) == api.MaxCurves && len(rowOf) > api.MaxCurves {
 		d.Note = "the table's first " + d.Note
 	}

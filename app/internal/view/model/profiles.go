@@ -149,6 +149,11 @@ func (p *Profiles) store(done func()) {
 	})
 }
 
+// Passed reports whether the test has ended, with every step done.
+func (t *ProfileTest) Passed() bool {
+	return t.Failure == "" && len(t.Steps) > 0 && !slices.ContainsFunc(t.Steps, func(s api.Step) bool { return !s.OK })
+}
+
 // Test saves the form, starts one worker with the profile, and calls show.
 func (p *Profiles) Test(show func(*ProfileTest)) {
 	t := &ProfileTest{Name: p.typed.Name}

@@ -50,7 +50,7 @@ func arrange(t leaderboard.Table, how arrangement) (leaderboard.Table, leaderboa
 func standingsOf(tasks leaderboard.Table, how arrangement, stamp uint64) Standings {
 	s := Standings{tasks: tasks, stamp: stamp, arranged: how, rows: map[int]*leaderboard.Row{}}
 	s.Table, s.Order = arrange(tasks, how)
-	s.Columns, s.Verdict = s.Table.Shown(), s.Table.Verdict()
+	s.Columns = s.Table.Shown()
 	if len(s.Table.Metrics) > 0 {
 		s.bringForward(leaderboard.Column{Kind: leaderboard.Metric, Name: s.Table.Metrics[0]})
 	}
@@ -58,6 +58,7 @@ func standingsOf(tasks leaderboard.Table, how arrangement, stamp uint64) Standin
 	for _, key := range s.Table.Keys {
 		s.spreads[key] = spreadOf(s.Table.Rows, key)
 	}
+	s.Verdict = s.Table.Verdict(s.Text)
 	s.Widest = make([]string, len(s.Columns))
 	for at, row := range s.Table.Rows {
 		s.rows[row.Index] = row

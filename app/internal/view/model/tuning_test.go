@@ -101,7 +101,7 @@ func TestARunFromBeforeMetricsIsPlottedFromItsLogs(t *testing.T) {
 		b.master.files = map[string]string{"tasks/0/stdout.log": "loss=9\n", "tasks/0/stderr.log": "loss=3\nloss=2\nloss=nan\n"}
 		board := &b.open(api.Run{State: api.Succeeded}, api.Task{State: api.Succeeded}).Board
 		b.settle(func() { board.Load() }, func() { board.Chart.Load(chartSize) })
-		b.want(board.Chart.Load(chartSize).Value.Note, "1 task · 1 ended in NaN or ∞")
+		b.want(board.Chart.Load(chartSize).Value.Note, "1 curve · 1 ended in NaN or ∞")
 	})
 }
 

@@ -115,8 +115,8 @@ func (c *contest) explain(v halving.Verdict) string {
 	if c.tune.Over != "" {
 		what = "the mean of " + what + " over " + c.tune.Over
 	}
-	return fmt.Sprintf("stopped early: at %s, %s was %.5g, which is place %d of %d; going on took place %d, with %.5g",
-		v.At, what, v.Value, v.Rank, v.Of, v.Kept, v.Needed)
+	const text = "stopped early: at %s, %s was %.5g, which is place %d of %d; to go on it needed place %d, which had %.5g"
+	return fmt.Sprintf(text, v.At, what, v.Value, v.Rank, v.Of, v.Kept, v.Needed)
 }
 
 // earlyStopping is the part that stops the tasks of a run with stop_early.

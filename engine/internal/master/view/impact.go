@@ -64,7 +64,7 @@ func Summarize(im api.Impact, before, after *runfile.Job) string {
 		say(true, "Stops %s: %s.", tasks(im.Stopped), strings.Join(indices, ", "))
 	}
 	if !before.StartsLike(after) && im.Redone == 0 {
-		say(im.Revised > 0, "%s will start with the new settings.", tasks(im.Revised))
+		say(im.Revised > 0, "%s will start with the new settings. So will any that are added.", tasks(im.Revised))
 		say(im.Revised == 0, "No task is waiting, so the new settings apply only to those that are added or run again.")
 		say(im.Running > 0, "The old ones stay for %s now running.", tasks(im.Running))
 	}
