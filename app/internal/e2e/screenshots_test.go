@@ -122,7 +122,7 @@ func TestScreenshotsOfSteps(t *testing.T) {
 	s.Press("Escape")
 	release()
 	s.Click("More", "Edit and run")
-	s.Wheel(s.See("MRC or TIFF files."), 20)
+	s.Wheel(s.See("A pattern for the MRC or TIFF files"), 20)
 	s.Fill("Largest particle (Å)", "90")
 	s.See("pick: its command changed")
 	s.shoot("redo")
