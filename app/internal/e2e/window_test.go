@@ -163,6 +163,9 @@ func TestWindowForANewUser(t *testing.T) {
 	if again := d.Wait(runNumber(3)); again.State != api.Succeeded || again.Counts.Total != 3 || again.Output == run.Output {
 		t.Errorf("run again: %+v", again)
 	}
+	if file := d.Read(d.Status(runNumber(3)).Output + "/run.toml"); !strings.Contains(file, "task = ") || strings.Contains(file, "25s") {
+		t.Errorf("starting over should keep the extended time limit:\n%s", file)
+	}
 }
 
 func TestWindowRunsGROMACS(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"drover/app/internal/view/async"
 	"drover/engine/api"
 	"drover/engine/runfile"
+	"drover/engine/timeouts"
 )
 
 // Runs holds the actions on whole runs, which several pages offer.
@@ -47,31 +48,51 @@ func (r *Runs) PanelTitle(run api.Run) string {
 	return run.Panel
 }
 
+// A pastRun has, beside the report, the timeouts that were changed while it ran, which its run file lacks.
+type pastRun struct {
+	api.Report
+	limits []api.Timeout
+}
+
+func (r *Runs) loadPast(ctx context.Context, id api.RunID) (pastRun, error) {
+	report, err := r.Client.Report(ctx, id)
+	if err != nil {
+		return pastRun{}, err
+	}
+	all, err := r.Client.Timeouts(ctx, api.Scope{Run: id})
+	return pastRun{report, view.Filter(all, func(t api.Timeout) bool { return t.Layer == timeouts.LayerLive })}, err
+}
+
 // Again submits a past run's file as a new run.
 func (r *Runs) Again(run api.Run) view.Action {
-	submit := func(report api.Report) {
-		ask(r.App, r.Client.Submit, api.Submission{Source: r.sourceOf(report)}, r.Monitor.Show)
+	submit := func(past pastRun) {
+		source := r.sourceOf(past.Report)
+		source.Set = view.Map(past.limits, func(t api.Timeout) string { return "timeouts." + string(t.Name) + "=" + t.Text })
+		ask(r.App, r.Client.Submit, api.Submission{Source: source}, r.Monitor.Show)
 	}
 	const tip = "Start a new run with the same settings, in a new folder. This one stays as it is"
-	do := view.If(!run.Foreground, func() { ask(r.App, r.Client.Report, run.ID, submit) })
+	do := view.If(!run.Foreground, func() { ask(r.App, r.loadPast, run.ID, submit) })
 	return view.Action{Label: "Start over", Tip: tip, Do: do}
 }
 
 // Edit opens a past run in its panel's form if the form can express the whole run, and otherwise as a run file.
 func (r *Runs) Edit(run api.Run) view.Action {
-	open := func(report api.Report) {
+	open := func(past pastRun) {
 		if p, _ := r.Library.panel(run.Panel); p.Parsed != nil && p.Parsed.Runnable {
-			if filled, ok := view.Refill(p.Parsed, p.Text, report.RunFile); ok {
+			if filled, ok := view.Refill(p.Parsed, p.Text, past.RunFile); ok {
+				for _, t := range past.limits {
+					filled.Options["timeouts."+string(t.Name)] = t.Text
+				}
 				r.Library.fillForm(p.Name, filled)
 				r.Library.forms[p.Name].Redo = &Redo{Of: run}
 				return
 			}
 			r.say("The form cannot show all of this run's settings, so here is its run file")
 		}
-		file := newRunFile(r.App, "Edit "+view.RunName(run), r.sourceOf(report))
+		file := newRunFile(r.App, "Edit "+view.RunName(run), r.sourceOf(past.Report))
 		r.Page, file.Redo = file, &Redo{Of: run}
 	}
-	do := view.If(!run.Foreground, func() { ask(r.App, r.Client.Report, run.ID, open) })
+	do := view.If(!run.Foreground, func() { ask(r.App, r.loadPast, run.ID, open) })
 	return view.Action{Label: "Edit and run", Do: do}
 }
 
