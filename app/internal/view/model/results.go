@@ -50,6 +50,11 @@ type runListing struct {
 // Load lists the folders, and picks the file to show. The last list stays while the next one loads.
 func (r *Results) Load() async.Result[runListing] {
 	r.Task = r.Selection.Task()
+	// Unless the user asks for a slice, its item's merged result tells more.
+	item, isSlice := r.Selection.Item(), func(s api.Stage) bool { return s.Slice && s.Step == r.Task.Step }
+	if !r.Selection.picked && item.State == api.Succeeded && slices.ContainsFunc(item.Way, isSlice) {
+		r.Task = item
+	}
 	id, taskDir := r.Run.ID, r.Task.Dir()
 	dirs := []string{".", "results", "merged", taskDir, path.Dir(r.chosenIn(taskDir)), path.Dir(r.Shown.Path)}
 	dirs = append(dirs, r.Tree.listed...)
