@@ -54,6 +54,8 @@ type Task struct {
 	Metrics map[string]Number `json:"metrics"`
 	// Revision is that of the run's settings with which it ran, or will run.
 	Revision int `json:"revision,omitempty"`
+	// Retired says that a redo has set it aside, since its values are no longer in the run file.
+	Retired bool `json:"retired,omitempty"`
 	// Step is set in a run with steps, where Index counts within the step.
 	Step string `json:"step,omitempty"`
 	// Way is set for an item, and holds its task in each step.

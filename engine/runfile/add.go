@@ -161,7 +161,11 @@ func (r revision) writeList(a *Axis) bool {
 		r.root.Set(n.NewStrings(values), "tasks", a.Key)
 		return true
 	}
-	text, fits := form.ReplaceList(arguments.Text, r.lists[a.Key], values)
+	number, isList := r.lists[a.Key]
+	if !isList {
+		return false
+	}
+	text, fits := form.ReplaceList(arguments.Text, number, values)
 	if fits {
 		arguments.Text = text
 	}

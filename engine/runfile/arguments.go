@@ -55,6 +55,9 @@ func (l *loader) argumentTemplate(e *node, words []form.Word) string {
 		switch {
 		case tied && l.hasValue(key):
 			texts = append(texts, w.Prefix+l.useKey(key))
+		case l.narrowed(w, words):
+			l.job.Axes, l.axes[key] = append(l.job.Axes, Axis{Key: key, Values: w.Text}), e
+			texts = append(texts, w.Prefix+"{{"+key+"}}")
 		case tied && w.Plain():
 			l.job.Constants[key] = w.Text[0]
 			texts = append(texts, w.Prefix+"{{"+key+"}}")
@@ -69,6 +72,14 @@ func (l *loader) argumentTemplate(e *node, words []form.Word) string {
 		}
 	}
 	return strings.Join(texts, " ")
+}
+
+// narrowed reports whether a word is the one value that is left of a list, in a run that is being changed.
+func (l *loader) narrowed(w form.Word, words []form.Word) bool {
+	key := keyFor(w.Option)
+	listed := func(other form.Word) bool { return len(other.Lists) > 0 && keyFor(other.Option) == key }
+	return w.Option != "" && w.Plain() && slices.Contains(l.swept, key) && !l.hasValue(key) &&
+		!slices.ContainsFunc(words, listed)
 }
 
 func (l *loader) hasValue(key string) bool { return l.axes[key] != nil || l.job.Constants[key] != "" }

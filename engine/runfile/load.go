@@ -36,6 +36,8 @@ type loader struct {
 	draft bool
 	// draftFilled has a draft take the parts of its panel that need a field to be filled in.
 	draftFilled bool
+	// swept lists the keys of the run that is being changed.
+	swept []string
 
 	root   *node
 	fields []form.Field

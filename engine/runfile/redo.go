@@ -17,12 +17,12 @@ import (
 //
 // watching says that a watcher still adds the files of the watched glob, which is then left alone.
 func (j *Job) Redo(src Source, watching bool, panels Panels) (*Job, error) {
-	before := &loader{src: Source{Text: j.Text, Dir: j.Dir, Env: src.Env}}
+	before := &loader{src: Source{Text: j.Text, Dir: j.Dir, Env: src.Env}, swept: j.Keys()}
 	if err := before.run(before.parse, before.decode); err != nil {
 		return nil, err
 	}
 	src.Set, src.Pack = slices.Concat([]string{"name=" + Quote(j.Name)}, src.Set), false
-	l := &loader{src: src, panels: panels}
+	l := &loader{src: src, panels: panels, swept: j.Keys()}
 	r, overlay := revision{l, j, before.job}, l.overlay
 	if src.Text == "" {
 		l.src.Text, l.panels, overlay = j.Text, nil, func() { r.override(panels) }

@@ -17,11 +17,11 @@ import (
 // If nothing changes, it returns the job itself. Its errors are [*Error].
 func (j *Job) Revise(src Source, add []string, panels Panels) (*Job, error) {
 	src.Text, src.Pack = j.Text, false
-	before := &loader{src: src}
+	before := &loader{src: src, swept: j.Keys()}
 	if err := before.run(before.parse, before.decode); err != nil {
 		return nil, err
 	}
-	l := &loader{src: src}
+	l := &loader{src: src, swept: j.Keys()}
 	r := revision{l, j, before.job}
 	stages := []func(){l.parse, func() { r.override(panels) }, l.decode, r.keepFixedKeys, r.keepTasks}
 	for _, addition := range add {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"math"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -68,4 +69,24 @@ options = { arguments = "--lr {1,2} --seed {1..2} --wd 0" }`
 	r.OK("add", run.Arg(), "seed=6")
 	r.Wait(run)
 	wantText(t, means(), "lr,options,n,", "--wd 0,5,3,", "--wd 9,1,6,")
+}
+
+func TestASweepNarrowsToOneValueAndGrowsAgain(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	const job = `command = "echo drover: metric loss={{seed}}; echo {{options}} >> ran"
+[values]
+options = { arguments = "--width {8,16} --seed {1..3}" }`
+	run := r.Finish(job)
+	r.OK("redo", run.Arg(), r.Write("job.toml", strings.NewReplacer("{8,16}", "16", "{1..3}", "{1..2}").Replace(job)))
+	r.OK("add", run.Arg(), "width=32")
+	r.Wait(run)
+	r.OK("redo", run.Arg())
+	got := r.OK("table", run.Arg(), "--mean-over", "seed", "--csv")
+	if !regexp.MustCompile(`^width,n,loss,loss_sd,note\n16,2,1.5,[\d.]+,\n32,2,1.5,[\d.]+,\n$`).MatchString(got) {
+		t.Errorf("the means are\n%s", got)
+	}
+	if ran := r.Read("ran"); strings.Count(ran, "\n") != 8 {
+		t.Errorf("six tasks and two more should have run, not\n%s", ran)
+	}
 }

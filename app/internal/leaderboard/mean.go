@@ -44,6 +44,9 @@ func (t Table) MeanOver(key string) (Table, error) {
 	var groups [][]*Row
 	places := map[string]int{}
 	for _, r := range t.Rows {
+		if r.Retired {
+			continue
+		}
 		setting := strings.Join(view.Map(t.Keys, func(name string) string { return r.Values[name] }), "\x00")
 		if _, seen := places[setting]; !seen {
 			places[setting] = len(groups)

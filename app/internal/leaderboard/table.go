@@ -29,6 +29,7 @@ type Row struct {
 	Index   int
 	State   api.State
 	Warned  bool
+	Retired bool
 	Values  map[string]string
 	Metrics map[string]api.Number
 	// Label and Reason are as in a task. For an item, they and State are from its task in Step.
@@ -53,7 +54,7 @@ func Load(ctx context.Context, from Source, run api.RunID, limit int) (Table, er
 	var rows []*Row
 	err = view.EachTask(ctx, from, api.TaskQuery{Run: run, Items: true}, func(t api.Task) bool {
 		row := Row{Index: t.Index, State: t.State, Warned: t.Warning != "", Values: t.Values, Metrics: t.Metrics}
-		row.Label, row.Reason, row.Step, row.Way = t.Label, t.Reason, t.Step, t.Way
+		row.Label, row.Reason, row.Step, row.Way, row.Retired = t.Label, t.Reason, t.Step, t.Way, t.Retired
 		rows = append(rows, &row)
 		return len(rows) != limit
 	})

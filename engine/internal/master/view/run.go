@@ -173,6 +173,7 @@ func describeTask(order *record.Order, index int, row record.Task, p record.Plac
 		t.Step = job.Step.Name
 	}
 	t.Revision, t.Values, t.Metrics = order.RevisionOf(row), job.Placeholders(index), numbers(row.Metrics())
+	t.Retired = row.Retired
 	if order.Blocks != nil {
 		b := order.Blocks[index]
 		t.Values["first"], t.Values["last"] = strconv.FormatInt(b.First, 10), strconv.FormatInt(b.Last, 10)
