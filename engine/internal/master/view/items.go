@@ -48,16 +48,20 @@ func (v *Run) grain() grain {
 	return grain(cmp.Compare(len(v.Order.Job.Axes), len(v.Whole.Order.Job.ItemJob().Axes)))
 }
 
+// keysSharedWith lists the keys by which a step that is not [perItem] is matched with the items.
+func (v *Run) keysSharedWith(items *runfile.Job) []string {
+	if v.grain() == sliced {
+		return items.Step.Per
+	}
+	return v.Order.Job.Step.Per
+}
+
 // tasksByItem returns what finds a step's task for an item. Of slices, it prefers the first that has not succeeded.
 func (v *Run) tasksByItem(items *runfile.Job) func(item int) int {
-	keys := v.Order.Job.Step.Per
-	switch v.grain() {
-	case perItem:
+	if v.grain() == perItem {
 		return func(item int) int { return item }
-	case sliced:
-		keys = items.Step.Per
 	}
-	byGroup := map[string]int{}
+	keys, byGroup := v.keysSharedWith(items), map[string]int{}
 	for index := range v.TaskCount() {
 		group := v.Order.Job.Group(index, keys)
 		if earlier, found := byGroup[group]; !found || v.State(earlier) == api.Succeeded {
@@ -69,15 +73,12 @@ func (v *Run) tasksByItem(items *runfile.Job) func(item int) int {
 
 // firstItemOf returns the first item that one of a step's tasks works on.
 func (v *Run) firstItemOf(task int, items *runfile.Job) (item int) {
-	job := v.Order.Job
 	if v.grain() == perItem || task < 0 || task >= v.TaskCount() {
 		return task
 	}
-	keys := job.Step.Per
-	if v.grain() == sliced {
-		keys = items.Step.Per
-	}
-	for group := job.Group(task, keys); item < items.Count() && items.Group(item, keys) != group; {
+	keys := v.keysSharedWith(items)
+	group := v.Order.Job.Group(task, keys)
+	for item < items.Count() && items.Group(item, keys) != group {
 		item++
 	}
 	return item
