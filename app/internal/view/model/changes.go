@@ -39,28 +39,30 @@ func (c Changes) byValue(run api.RunID, t api.Task, stops bool) func() {
 
 // offer returns an item of a menu that asks before it makes a change.
 func (c Changes) offer(label string, ok bool, change api.Change) view.Action {
-	unlessTooLate := func(then func(api.Impact)) func(api.Impact) {
-		return func(impact api.Impact) {
-			if change.Stop != nil && impact.Stopped == 0 {
-				c.say("It has ended meanwhile, so there is nothing to stop")
-			} else {
-				then(impact)
-			}
+	done := func(impact api.Impact) {
+		if !c.tooLate(change, impact) {
+			c.sayDone(impact)
 		}
 	}
-	apply := view.Action{Label: label, Kind: view.Primary, Do: func() {
-		ask(c.App, c.Client.Change, change, unlessTooLate(c.sayDone))
-	}}
-	confirm := unlessTooLate(func(impact api.Impact) { c.desktop.Confirm(label+"?", impact, apply) })
+	apply := view.Action{Label: label, Kind: view.Primary, Do: func() { ask(c.App, c.Client.Change, change, done) }}
 	return view.Action{Label: label + "…", Do: view.If(ok, func() {
 		async.Do(c.loop, c.Client.PreviewChange, change, func(impact api.Impact, err error) {
 			if err != nil {
 				c.complain(err)
-				return
+			} else if !c.tooLate(change, impact) {
+				c.desktop.Confirm(label+"?", impact, apply)
 			}
-			confirm(impact)
 		})
 	})}
+}
+
+// tooLate reports whether a stop has found nothing left to stop, and tells the user if so.
+func (c Changes) tooLate(change api.Change, impact api.Impact) bool {
+	late := change.Stop != nil && impact.Stopped == 0
+	if late {
+		c.say("It has ended meanwhile, so there is nothing to stop")
+	}
+	return late
 }
 
 func (c Changes) sayDone(impact api.Impact) { c.say("Changed " + view.RunName(impact.Run)) }
