@@ -43,14 +43,16 @@ func (w *Window) aim(item inspect.Item) Screen {
 
 // press puts the button down on an item, and returns the screen at that moment. If an update moves the item before
 // the button is down, it lets go outside that place, which clicks nothing, and aims again.
+// In a menu it clicks at once: Fyne forgets a press there when the double-click time of an earlier field runs out.
 func (w *Window) press(item inspect.Item) Screen {
 	w.Helper()
 	for {
 		screen := w.aim(item)
-		w.Tool("xdotool", "mousedown", "1")
 		if screen.Menu {
+			w.Tool("xdotool", "click", "--delay", "0", "1")
 			return screen
 		}
+		w.Tool("xdotool", "mousedown", "1")
 		screen = w.Expect("the button is down on "+item.Name, func(s Screen) bool {
 			item = s.follow(item)
 			return s.Held || item.Role == inspect.Field && item.Selected
@@ -70,11 +72,13 @@ func (s Screen) corner() image.Point { return s.Items[0].Bounds.Min }
 // Tap clicks an item. Unless that is a field, it returns once the window has acted, or closed.
 func (w *Window) Tap(item inspect.Item) {
 	w.Helper()
-	before := w.press(item).Clicks
-	w.Tool("xdotool", "mouseup", "1")
+	before := w.press(item)
+	if !before.Menu {
+		w.Tool("xdotool", "mouseup", "1")
+	}
 	w.Until("the click on "+item.Name+" arrives", func() bool {
 		screen, err := inspect.Read(w.socket)
-		return item.Role == inspect.Field || err != nil || screen.Clicks > before
+		return item.Role == inspect.Field || err != nil || screen.Clicks > before.Clicks
 	})
 }
 
